@@ -18,7 +18,7 @@ MAX_VALUES = 50_000
 class _Loader(yaml.SafeLoader):
     """Leaves scalars as text for the schema to convert, so `007` and `no` stay as typed."""
 
-    yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+    yaml_implicit_resolvers: dict[Any, Any] = {}
     depth = 0
 
     def compose_node(self, parent: Any, index: Any) -> Any:

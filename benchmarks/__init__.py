@@ -1,0 +1,1 @@
+"""Speed and calibration, each measured beside its peer in the same run."""

@@ -20,8 +20,6 @@ class Physio(Section):
     """Adds the heart rate, convolved with the cardiac response function."""
     respiration_volume: bool = False
     """Adds the depth of breathing, convolved with the respiration response function."""
-    cardiac_sensor: Literal["auto", "ecg", "pulse"] = "auto"
-    """What recorded the `cardiac` column. BIDS does not say, so `auto` tries both detectors."""
     alignment: Literal["checked", "start_time", "first_trigger", "last_trigger"] = "checked"
     """Where the run lies in a recording. `checked` takes `StartTime` and requires any triggers
     to agree; `start_time` ignores triggers; `first_trigger` and `last_trigger` take that trigger

@@ -14,6 +14,8 @@ MISSED_ABOVE = 1.65
 LONGEST_REPAIR = 3.5  # up to two beats in a row are interpolated
 MIN_LIKENESS = 0.7  # correlation with the average beat; peaks in filtered noise stay under it
 FLAT_S = 2.0
+MOVEMENT_S = 6.0  # a wave that is misshapen for less than this is noted, and its beats are kept
+MISSHAPEN = "does not look like heartbeats"
 
 
 @dataclass(frozen=True)
@@ -24,34 +26,28 @@ class Beats:
     """Which of `times` were not detected."""
     removed: np.ndarray
     """The times of detections that were taken as spurious."""
-    sensor: str
 
     @property
     def repairs(self) -> np.ndarray:
         return np.sort(np.concatenate([self.times[self.interpolated], self.removed]))
 
 
-def find_beats(trace: Trace, sensor: str) -> Beats:
-    """With `auto`, the detector that suits the waveform, unless the other needs fewer repairs."""
-    if sensor != "auto":
-        return repair(_detect(trace, sensor), sensor)
-    # Only a QRS complex has much power above 8 Hz.
+def find_beats(trace: Trace) -> Beats:
+    """By the detector that suits the waveform, unless the other needs far fewer repairs.
+
+    BIDS does not say which sensor was used, and a scanner may smooth an ECG into a pulse's shape.
+    """
     spiky = trace.band(8, 25).var() > 0.05 * trace.band(0.5, 8).var()
-    first, second = ("ecg", "pulse") if spiky else ("pulse", "ecg")
-    likely = find_beats(trace, first)
+    first, second = (_r_peaks, _pulse_peaks) if spiky else (_pulse_peaks, _r_peaks)
+    likely = repair(trace.start_s + first(trace) / trace.rate_hz)
     if _repaired_share(likely) < 0.01:
         return likely
-    other = find_beats(trace, second)
+    other = repair(trace.start_s + second(trace) / trace.rate_hz)
     return other if _repaired_share(other) < _repaired_share(likely) / 2 else likely
 
 
 def _repaired_share(beats: Beats) -> float:
     return len(beats.repairs) / len(beats.times) if len(beats.times) > NEIGHBOURS else np.inf
-
-
-def _detect(trace: Trace, sensor: str) -> np.ndarray:
-    peaks = _r_peaks(trace) if sensor == "ecg" else _pulse_peaks(trace)
-    return trace.start_s + peaks / trace.rate_hz
 
 
 def _r_peaks(trace: Trace) -> np.ndarray:
@@ -100,10 +96,10 @@ def _running_median(values: np.ndarray) -> np.ndarray:
     return median_filter(values, NEIGHBOURS, mode="mirror")
 
 
-def repair(detected: np.ndarray, sensor: str) -> Beats:
+def repair(detected: np.ndarray) -> Beats:
     """Removes false beats and interpolates missed ones. No beat is moved: early ones are real."""
     if len(detected) < 3:
-        return Beats(detected, np.zeros(len(detected), dtype=bool), np.empty(0), sensor)
+        return Beats(detected, np.zeros(len(detected), dtype=bool), np.empty(0))
     usual = _running_median(np.diff(detected))
     merged = (detected[2:] - detected[:-2]) / usual[1:]
     keep = np.ones(len(detected), dtype=bool)
@@ -118,7 +114,7 @@ def repair(detected: np.ndarray, sensor: str) -> Beats:
     positions = np.append(0, parts.cumsum())
     every = np.arange(positions[-1] + 1)
     times = np.interp(every, positions, kept)
-    return Beats(times, ~np.isin(every, positions), detected[~keep], sensor)
+    return Beats(times, ~np.isin(every, positions), detected[~keep])
 
 
 def beat_faults(
@@ -135,7 +131,8 @@ def beat_faults(
         "has no beats": intervals >= LONGEST_REPAIR * usual,
         f"gives a heart rate under {rules.min_bpm:g} bpm": 60 / usual < rules.min_bpm,
         f"gives a heart rate over {rules.max_bpm:g} bpm": 60 / usual > rules.max_bpm,
-        "does not look like heartbeats": unlike[:-1] | unlike[1:],
+        "loses every other beat": usual > 1.8 * np.median(intervals),
+        MISSHAPEN: unlike[:-1] | unlike[1:],
     }
     faults = [
         Fault(times[first], times[last], what)

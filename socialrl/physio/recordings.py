@@ -10,6 +10,7 @@ import numpy as np
 from isal import igzip, isal_zlib
 
 from socialrl.errors import UserError
+from socialrl.tables import require_file
 
 MIN_RATE_HZ = {"cardiac": 20.0, "respiratory": 5.0}
 
@@ -24,6 +25,7 @@ class Recording:
     columns: list[str]
 
     def text(self) -> bytes:
+        require_file(self.path)
         try:
             data = self.path.read_bytes()
             return (igzip.decompress(data) if self.path.suffix == ".gz" else data).rstrip()

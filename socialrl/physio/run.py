@@ -76,14 +76,17 @@ def regressors(
         notes += signal.notes
         if signal.faults:
             errors.append(f"{source.path}: {_tell(name, signal)} {REMEDY}")
-            notes.append(f"{source.path.name}: {_tell(name, signal)} {_skip(signal, settings)}")
+            notes.append(f"{source.path.name}: {_tell(name, signal)} {_outcome(signal, settings)}")
     if errors and settings.bad_recordings == "error":
         raise UserError(*errors)
 
     faults = [(name, f.start_s, f.stop_s, f.what) for name, s in signals.items() for f in s.faults]
     qc = {name: signal.qc for name, signal in signals.items() if signal.qc is not None}
+    table = _table(signals, len(times), settings)
+    if 0 < table.shape[1] < len(table) and _is_rank_deficient(table):
+        notes.append("Some regressors repeat others: the heart or breathing is locked to the TR.")
     return Physiology(
-        _table(signals, len(times), settings),
+        table,
         qc.get("cardiac", pd.DataFrame(columns=["time", "interpolated", "bpm"])),
         qc.get("respiratory", pd.DataFrame(columns=["time", "amplitude"])),
         pd.DataFrame(faults, columns=["signal", "start", "stop", "fault"]),
@@ -93,11 +96,8 @@ def regressors(
 
 def _ascending(times: ArrayLike) -> np.ndarray:
     times = np.asarray(times, dtype=float)
-    if (
-        times.ndim != 1
-        or len(times) < 2
-        or not (np.isfinite(times) & (np.diff(times) > 0).all()).all()
-    ):
+    is_series = times.ndim == 1 and len(times) > 1 and np.isfinite(times).all()
+    if not (is_series and (np.diff(times) > 0).all()):
         raise UserError("`times` must be the ascending sampling times of two or more scans, in s.")
     return times
 
@@ -127,25 +127,33 @@ def _clocks(
 
 
 def _tell(name: str, signal: Signal) -> str:
-    told = [f"{f.what} from {f.start_s:.1f} to {f.stop_s:.1f} s" for f in signal.faults]
+    told = [str(f) for f in signal.faults]
     if len(told) > FAULTS_NAMED:
         told[FAULTS_NAMED:] = [f"fails in {len(told) - FAULTS_NAMED} more stretches"]
     return f"the {name} signal {', and '.join(told)}."
 
 
-def _skip(signal: Signal, settings: Physio) -> str:
-    """Applies `bad_recordings` to a faulty signal, and says what became of it."""
-    if signal.phase is None or settings.bad_recordings == "skip_signal":
-        signal.phase, signal.slow = None, {}
+def _is_used(signal: Signal, settings: Physio) -> bool:
+    return not (
+        signal.phase is None or (signal.faults and settings.bad_recordings == "skip_signal")
+    )
+
+
+def _outcome(signal: Signal, settings: Physio) -> str:
+    if not _is_used(signal, settings):
         return "Its regressors are left out of this run."
-    return f"{np.isnan(signal.phase).sum()} scans are left uncorrected for it."
+    return f"{np.sum(pd.isna(signal.phase))} scans are left uncorrected for it."
 
 
 def _table(signals: dict[str, Signal], n_scans: int, settings: Physio) -> pd.DataFrame:
-    phases = {name: signal.phase for name, signal in signals.items() if signal.phase is not None}
-    columns = fourier_terms(phases, settings)
-    for signal in signals.values():
+    used = {name: signal for name, signal in signals.items() if _is_used(signal, settings)}
+    columns = fourier_terms({name: np.asarray(s.phase) for name, s in used.items()}, settings)
+    for signal in used.values():
         columns |= signal.slow
     table = pd.DataFrame(columns, index=range(n_scans))
     # At its mean, a column neither corrects a scan nor lets that scan pull on its coefficient.
     return table.fillna(table.mean())
+
+
+def _is_rank_deficient(table: pd.DataFrame) -> bool:
+    return np.linalg.matrix_rank(table - table.mean(), tol=1e-6) < table.shape[1]

@@ -75,8 +75,12 @@ def _at_scans(faults: list[Fault], times: np.ndarray) -> list[Fault]:
 def _cardiac(
     trace: Trace, faults: list[Fault], times: np.ndarray, run_s: tuple[float, float], rules: Physio
 ) -> Signal:
-    found = beats.find_beats(trace, rules.cardiac_sensor)
-    faults = faults + beats.beat_faults(trace, found, run_s, rules)
+    found = beats.find_beats(trace)
+    doubts = beats.beat_faults(trace, found, run_s, rules)
+    brief = [fault for fault in doubts if _is_brief_movement(fault, times)]
+    if within(brief, times).mean() > rules.max_repaired_beats:
+        brief = []
+    faults = faults + [fault for fault in doubts if fault not in brief]
     table = pd.DataFrame({"time": found.times, "interpolated": found.interpolated})
     table["bpm"] = 60 / table["time"].diff()
     signal = Signal(faults, qc=table[table["time"].between(*run_s)].reset_index(drop=True))
@@ -85,7 +89,10 @@ def _cardiac(
 
     signal.phase = beats.cardiac_phase(found.times, times)
     if repairs := np.sum((found.repairs >= run_s[0]) & (found.repairs <= run_s[1])):
-        signal.notes.append(f"{repairs} missed or spurious beats were repaired ({found.sensor}).")
+        signal.notes.append(f"{repairs} missed or spurious beats were repaired.")
+    signal.notes += [
+        f"The cardiac signal {f}; its beats are kept." for f in _at_scans(brief, times)
+    ]
     if rules.heart_rate:
         # The mean rate over 6 s (Chang et al. 2009), from the count of beats.
         at = np.arange(found.times[0] + 3, found.times[-1] - 3, 0.5)
@@ -93,6 +100,11 @@ def _cardiac(
         rate = np.interp(at + 3, found.times, count) - np.interp(at - 3, found.times, count)
         signal.slow["heart_rate"] = _slow_term("heart_rate", at, rate, faults, times)
     return signal
+
+
+def _is_brief_movement(fault: Fault, times: np.ndarray) -> bool:
+    scanned_s = min(fault.stop_s, times[-1]) - max(fault.start_s, times[0])
+    return fault.what == beats.MISSHAPEN and scanned_s < beats.MOVEMENT_S
 
 
 def _respiratory(

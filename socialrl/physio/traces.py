@@ -13,6 +13,9 @@ class Fault:
     stop_s: float
     what: str
 
+    def __str__(self) -> str:
+        return f"{self.what} from {self.start_s:.1f} to {self.stop_s:.1f} s"
+
 
 @dataclass(frozen=True)
 class Trace:

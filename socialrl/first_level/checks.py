@@ -1,0 +1,129 @@
+"""What can be found wrong with a first-level model before any BOLD is read."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+
+import numpy as np
+
+from socialrl.config.first_level import Event, FirstLevel
+from socialrl.errors import UserError, suggest
+from socialrl.first_level.events import Occurrences, RunInputs, occurrences
+from socialrl.first_level.expressions import names_in, parse
+from socialrl.first_level.names import contrast_expressions, name_pattern, regressor_names
+from socialrl.images import load_image
+from socialrl.tables import condition_columns
+
+MAX_LEVELS = 50
+
+
+def problems(
+    settings: FirstLevel, runs: Iterable[RunInputs] = (), signals: Collection[str] = ()
+) -> list[str]:
+    """Problems in the settings and in the events of all runs of a study.
+
+    A run needs only `label`, `events`, `tr`, `n_scans` and `start_time`. `signals` names the
+    columns that the learning model will add; what depends on them is checked once they exist.
+    """
+    found = _setting_problems(settings)
+    runs, levels = list(runs), {}
+    for name, event in settings.events.items():
+        try:
+            checkable = _without_signals(event, signals)
+        except UserError as error:
+            found += [f"first_level.events.{name}: {error}"]
+            continue
+        if not (checkable and runs):
+            continue
+        reduced = settings.model_copy(update={"events": {name: checkable}})
+        seen = []
+        for run in runs:
+            try:
+                seen.append(occurrences(run, name, reduced, signals))
+            except UserError as error:
+                found += error.problems
+        if len(seen) == len(runs):
+            if checkable.split_by:
+                levels[name] = sorted({str(x) for one in seen for x in one.levels[~one.missed]})
+            found += _study_problems(name, seen, levels.get(name, []))
+    return list(dict.fromkeys(found + _contrast_problems(settings, levels)))
+
+
+def _without_signals(event: Event, signals: Collection[str]) -> Event | None:
+    def waits(column: object, condition: str | None = None) -> bool:
+        needed = [column, *(condition_columns(condition) if condition else [])]
+        return any(name in signals for name in needed)
+
+    if waits(event.onset, event.where) or waits(event.duration):
+        return None
+    return event.model_copy(
+        update={
+            "modulators": [m for m in event.modulators if not waits(m.column, m.where)],
+            "split_by": None if waits(event.split_by) else event.split_by,
+            "centre_within": [column for column in event.centre_within if not waits(column)],
+        }
+    )
+
+
+def _setting_problems(settings: FirstLevel) -> list[str]:
+    names = Counter(regressor_names(settings))
+    found = [
+        f"first_level.events: two regressors would be called {name!r} (letter case is ignored). "
+        "Rename an event, or list each modulator once."
+        for name in [name for name, count in names.items() if count > 1][:1]
+    ]
+    found += [
+        f"first_level.events.{name}.duration: {event.duration:g} is negative. Give 0 or more."
+        for name, event in settings.events.items()
+        if not isinstance(event.duration, str) and event.duration < 0
+    ]
+    found += [
+        f"first_level.confound_files: {path} would serve every run. Put `{{sub}}` and any other "
+        "entity that tells the runs apart in its name."
+        for path in settings.confound_files
+        if "{" not in str(path)
+    ]
+    if settings.mask:
+        try:
+            load_image(settings.mask)
+        except UserError as error:
+            found += error.problems
+    return found
+
+
+def _study_problems(name: str, seen: list[Occurrences], levels: list[str]) -> list[str]:
+    """What may be so in one run, but is a mistake if it is so in all."""
+    place = f"first_level.events.{name}"
+    if not any((~one.missed).any() for one in seen):
+        return [f"{place}: no run has such an event. Check its `where`, and `missed`."]
+    if len(levels) > MAX_LEVELS:
+        return [f"{place}.split_by: the column has {len(levels)} levels. Is it a modulator?"]
+    return [
+        f"{place}: the modulator {column!r} varies in no run. Check the column, or remove it."
+        for column in seen[0].modulators
+        if not any(_varies(one.modulators[column]) for one in seen)
+    ]
+
+
+def _varies(values: np.ndarray) -> bool:
+    return len(np.unique(values[~np.isnan(values)])) > 1
+
+
+def _contrast_problems(settings: FirstLevel, levels: Mapping[str, list[str]]) -> list[str]:
+    pattern, found = name_pattern(settings, levels), []
+    for contrast, expression in contrast_expressions(settings).items():
+        rows = [expression] if isinstance(expression, str) else expression
+        try:
+            names = [name for row in rows for name in names_in(parse(row))]
+        except UserError as error:
+            found.append(f"first_level.contrasts.{contrast}: {error}")
+            continue
+        if not rows:
+            found.append(f"first_level.contrasts.{contrast}: the list is empty. Name a regressor.")
+        found += [
+            f"first_level.contrasts.{contrast}: there is no regressor {name!r}. "
+            + suggest(name, regressor_names(settings, levels))
+            for name in names
+            if not re.fullmatch(pattern, name)
+        ]
+    return found

@@ -1,6 +1,8 @@
 """Where the trials are, and what their columns mean."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
+
+from pydantic import model_validator
 
 from socialrl.config.base import Column, Columns, ConfigPath, Section
 
@@ -8,26 +10,46 @@ from socialrl.config.base import Column, Columns, ConfigPath, Section
 class ColumnSource(Section):
     """One of a paradigm's columns, made from the study's own."""
 
-    column: Columns
-    """The study's column. Several are joined into one label."""
+    column: Columns = []
+    """The study's column. Several are joined into one label, such as `self_2`."""
+    one_hot: Columns = []
+    """Columns of which one holds 1 and the others 0. The label is that column's name."""
+    constant: str | None = None
+    """The same value on every trial."""
     values: dict[str, str | None] | None = None
-    """Recoding, theirs to ours, such as `{1: 1, -1: 0}`."""
-    units: Literal["s", "ms"] = "s"
-    """For times."""
+    """Recoding, theirs to ours, such as `{1: 1, -1: 0}`. Every value must be listed; `null`
+    makes it missing."""
+    units: Literal["s", "ms", "percent"] | None = None
+    """Milliseconds are divided by 1,000 and percentages by 100."""
 
     @classmethod
     def expand(cls, value: Any) -> Any:
         return value if isinstance(value, dict | ColumnSource) else {"column": value}
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if bool(self.column) + bool(self.one_hot) + (self.constant is not None) != 1:
+            raise ValueError("Give exactly one of `column`, `one_hot` and `constant`.")
+        return self
 
 
 class TrialSource(Section):
     """The part of `behavior` that finds and reads the trials."""
 
     table: ConfigPath | None = None
-    """One file for everyone, or a glob of one file per person. Default: the BIDS events."""
+    """One file for everyone, or a pattern such as `logs/{participant_id}_*.csv`, in which `*`
+    stands for anything and `{participant_id}` and `{run}` are read from the name. Default: the
+    BIDS events."""
     where: str | None = None
     """Keeps only the rows that meet a condition, such as `phase != 'practice'`."""
     missed: str | None = None
     """Marks the rows without a response. An empty choice is always missed."""
     columns: dict[Column, ColumnSource] = {}
-    """The paradigm's columns (ours: yours). Those with our names need no entry."""
+    """The paradigm's columns, and `participant_id`, `run`, `trial` and `rt` (ours: yours). Those
+    with our names need no entry."""
+    events_trial: Columns = []
+    """With `table` and scans: the column of the events that numbers the trials. Default: the
+    same name as in the table."""
+    run_order: list[str] = []
+    """Sessions or other entities in the order of acquisition, such as `[ses-pre, ses-post]`,
+    where their names do not tell it."""

@@ -1,0 +1,7 @@
+"""Finds and reads the user's files, and checks a study before any job runs."""
+
+from socialrl.dataset.records import Run, Study, with_signals
+from socialrl.dataset.scans import preprocessed_runs
+from socialrl.dataset.study import load_study
+
+__all__ = ["Run", "Study", "load_study", "preprocessed_runs", "with_signals"]

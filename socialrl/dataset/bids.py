@@ -1,0 +1,210 @@
+"""The files of a BIDS or fMRIPrep folder, by participant.
+
+Only names are parsed by bids2table. Its sidecar reader passes over malformed JSON and tells
+`run-01` from `run-1`, either of which would silently change a run's timing.
+"""
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from bids2table import parse_bids_entities
+
+from socialrl.errors import UserError
+from socialrl.tables import require_file
+
+RUN_ENTITIES = ("ses", "acq", "ce", "rec", "dir", "run")
+IMAGES = (".nii", ".nii.gz")
+EXTENSIONS = (*IMAGES, ".tsv", ".tsv.gz", ".json")
+MAX_JSON_BYTES = 20_000_000
+ABSENT = "none"
+"""The filter value that chooses files without an entity."""
+
+Entities = dict[str, str]
+
+
+def normalised(value: str) -> str:
+    """`01` and `1` are the same run, session or resolution."""
+    return (value.lstrip("0") or "0") if value.isdigit() else value
+
+
+def run_entities(entities: Entities) -> Entities:
+    """The entities that tell one run from another."""
+    given = {"run": "1"} | entities
+    return {key: given[key] for key in RUN_ENTITIES if key in given}
+
+
+def label_of(entities: Entities) -> str:
+    return "_".join(f"{key}-{value}" for key, value in run_entities(entities).items())
+
+
+def entities_of(label: str) -> Entities:
+    pairs = (part.partition("-") for part in label.split("_"))
+    return {key.lower(): normalised(value) for key, _, value in pairs}
+
+
+def is_within(general: Entities, specific: Entities) -> bool:
+    return general.items() <= specific.items()
+
+
+@dataclass(frozen=True, eq=False)
+class BidsFile:
+    path: Path
+    entities: Entities
+    """All but `sub`."""
+    suffix: str
+    extension: str
+
+    @cached_property
+    def kind(self) -> str | None:
+        """What the file is to us, under the names of every fMRIPrep version."""
+        name = (self.entities.get("desc"), self.suffix)
+        if self.extension in IMAGES:
+            return {
+                (None, "bold"): "raw",
+                (None, "T1w"): "t1w",
+                ("preproc", "bold"): "bold",
+                (None, "preproc"): "bold",
+                ("brain", "mask"): "mask",
+                (None, "brainmask"): "mask",
+            }.get(name)
+        if self.extension == ".json":
+            return None
+        return {
+            (None, "events"): "events",
+            (None, "physio"): "physio",
+            ("confounds", "timeseries"): "confounds",
+            ("confounds", "regressors"): "confounds",
+            (None, "confounds"): "confounds",
+        }.get(name)
+
+    @cached_property
+    def specificity(self) -> tuple[int, int]:
+        """Of two files that apply to a run, the more specific one prevails."""
+        return len(self.path.parts), len(self.entities)
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path
+    shared: list[BidsFile]
+    """The top folder's files, which everyone inherits."""
+    people: dict[str, list[BidsFile]]
+
+    @classmethod
+    def scan(cls, root: Path, key: str, only: str | None = None) -> Self:
+        """`key` is the setting that names the folder; `only` limits the scan to one participant."""
+        if not root.is_dir():
+            raise UserError(f"{key}: {root} is not a folder. Paths start at the config's folder.")
+        folders = [root / only] if only else sorted(root.glob("sub-*"))
+        people = {folder.name: list(_walk(folder)) for folder in folders if folder.is_dir()}
+        return cls(root, list(_parse(root, "task-")), people)
+
+    def files(self) -> Iterator[BidsFile]:
+        return (file for files in self.people.values() for file in files)
+
+    def values(self, entity: str, *kinds: str) -> list[str]:
+        found = {file.entities.get(entity) for file in self.files() if file.kind in kinds}
+        return sorted(value for value in found if value)
+
+    def for_task(self, task: str) -> Self:
+        def chosen(files: list[BidsFile]) -> list[BidsFile]:
+            return [file for file in files if file.entities.get("task", task) == task]
+
+        people = {one: chosen(files) for one, files in self.people.items()}
+        return replace(self, shared=chosen(self.shared), people=people)
+
+    def of(self, participant_id: str, kind: str) -> list[BidsFile]:
+        files = self.people.get(participant_id, [])
+        return [f for f in files if f.kind == kind and (kind == "t1w" or "task" in f.entities)]
+
+    def sidecar(self, participant_id: str, entities: Entities, suffix: str = "bold") -> dict:
+        """The metadata of a file with these entities, by the BIDS inheritance principle."""
+        applying = [
+            file
+            for file in (*self.shared, *self.people.get(participant_id, []))
+            if file.extension == ".json"
+            and file.suffix == suffix
+            and is_within(file.entities, {"run": "1"} | entities)
+        ]
+        merged: dict = {}
+        for file in sorted(applying, key=lambda file: file.specificity):
+            merged |= read_json(file.path)
+        return merged
+
+
+def filtered(
+    files: list[BidsFile], filters: Entities, in_use: Iterable[str] = ()
+) -> list[BidsFile]:
+    """Files that lack a filter's entity pass, unless it is `in_use` or others among them have it.
+
+    So `res: 2` leaves the events alone, and `acq: mb` drops a scan without `acq`.
+    """
+    for key, wanted in filters.items():
+        allowed = {None if wanted == ABSENT else normalised(wanted)}
+        if key not in in_use and not any(file.entities.get(key) in allowed for file in files):
+            allowed.add(None)
+        files = [file for file in files if file.entities.get(key) in allowed]
+    return files
+
+
+def the_one(files: list[BidsFile], what: str) -> BidsFile | None:
+    """The only file, if there is any. Two that fit are the user's to choose between."""
+    if len(files) < 2:
+        return files[0] if files else None
+    first, second = files[0].entities, files[1].entities
+    key = next((key for key in first | second if first.get(key) != second.get(key)), None)
+    remedy = (
+        f"Choose with, for example, `filters: {{{key}: {first.get(key, ABSENT)}}}`."
+        if key
+        else "No entity tells them apart, so move one out of the dataset."
+    )
+    paths = " and ".join(str(file.path) for file in files)
+    raise UserError(f"{len(files)} files fit as {what}: {paths}. {remedy}")
+
+
+def read_json(path: Path) -> dict:
+    require_file(path)
+    if path.stat().st_size > MAX_JSON_BYTES:
+        raise UserError(f"{path}: a JSON file may have {MAX_JSON_BYTES:,} bytes at most.")
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path}: not valid JSON ({error}). Correct it.") from None
+    if not isinstance(content, dict):
+        raise UserError(f'{path}: expected a JSON object, {{"key": value}}. Correct it.')
+    return content
+
+
+def generated_by(folder: Path) -> list[str]:
+    """The programs that a dataset's description credits."""
+    description = folder / "dataset_description.json"
+    programs = read_json(description).get("GeneratedBy") if description.exists() else None
+    if not isinstance(programs, list):
+        return []
+    return [str(program.get("Name")) for program in programs if isinstance(program, dict)]
+
+
+def _walk(folder: Path) -> Iterator[BidsFile]:
+    for level in (folder, *sorted(folder.glob("ses-*"))):
+        for place in (level, level / "func", level / "beh", level / "anat"):
+            if place.is_dir():
+                yield from _parse(place, "sub-")
+
+
+def _parse(folder: Path, prefix: str) -> Iterator[BidsFile]:
+    try:
+        names = sorted(os.listdir(folder))  # noqa: PTH208 - most names never need a Path
+    except OSError as error:
+        raise UserError(f"{folder}: {error.strerror}. Make the folder readable.") from None
+    for name in names:
+        if name.startswith(prefix) and name.endswith(EXTENSIONS):
+            parts = parse_bids_entities(name)
+            suffix, extension = parts.pop("suffix", ""), parts.pop("ext", "")
+            if extension in EXTENSIONS:
+                entities = {k: normalised(v) for k, v in parts.items() if k != "sub"}
+                yield BidsFile(folder / name, entities, suffix, extension)

@@ -1,0 +1,177 @@
+"""Which runs a participant has, in what order, and which files belong to each."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from pathlib import Path
+
+from socialrl.config import Config
+from socialrl.dataset.bids import (
+    RUN_ENTITIES,
+    BidsFile,
+    Entities,
+    Layout,
+    entities_of,
+    filtered,
+    is_within,
+    label_of,
+    run_entities,
+    the_one,
+)
+from socialrl.errors import UserError
+
+ORDINAL = re.compile(r"(\D*)(\d+)|()([A-Za-z])")
+
+
+@dataclass(frozen=True)
+class Files:
+    """One participant's files of the task that pass the filters."""
+
+    participant_id: str
+    config: Config
+    raw: Layout
+    derived: Layout | None
+
+    @cached_property
+    def scans(self) -> list[BidsFile]:
+        """What the GLM, or else preprocessing, starts from."""
+        if self.derived:
+            return self._in_space("bold")
+        return self._chosen(self.raw, "raw") if self.config.first_level else []
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Every run of which there is a trace. Events add one only if they fit no other."""
+        traces = self.scans + self._chosen(self.raw, "raw")
+        if self.derived:
+            traces += self._chosen(self.derived, "confounds")
+        runs = {label_of(file.entities): run_entities(file.entities) for file in traces}
+        events = self._chosen(self.raw, "events")
+        for file in sorted(events, key=lambda file: file.specificity, reverse=True):
+            if not any(is_within(_named(file), entities) for entities in runs.values()):
+                runs[label_of(file.entities)] = run_entities(file.entities)
+        order = self.config.behavior.run_order if self.config.behavior else []
+        return sorted(runs, key=run_sort_key(sorted(runs), order))
+
+    def bold(self, label: str) -> BidsFile:
+        if scan := the_one(_of_run(self.scans, label), f"the BOLD of {self.name(label)}"):
+            return scan
+        if self.derived is None:
+            raise self.missing(label, f"BOLD in {self.raw.root}")
+        raise self.missing(label, f"BOLD in space {self.config.space} in {self.derived.root}")
+
+    def events(self, label: str) -> Path:
+        shared = [file for file in self.raw.shared if file.kind == "events"]
+        files = [*shared, *self._chosen(self.raw, "events")]
+        files = [file for file in files if is_within(_named(file), entities_of(label))]
+        best = max((file.specificity for file in files), default=None)
+        files = [file for file in files if file.specificity == best]
+        if events := the_one(files, f"the events of {self.name(label)}"):
+            return events.path
+        raise self.missing(label, f"events.tsv in {self.raw.root}")
+
+    def mask(self, scan: BidsFile) -> Path | None:
+        def grid(file: BidsFile) -> Entities:
+            return {k: v for k, v in file.entities.items() if k in ("res", "cohort")}
+
+        label = label_of(scan.entities)
+        masks = [m for m in _of_run(self._in_space("mask"), label) if grid(m) == grid(scan)]
+        mask = the_one(masks, f"the mask of {self.name(label)}")
+        return mask and mask.path
+
+    def confounds(self, label: str) -> list[Path]:
+        tables = _of_run(self._chosen(self.derived, "confounds"), label) if self.derived else []
+        table = the_one(tables, f"the confounds of {self.name(label)}")
+        return [table.path] if table else []
+
+    def recordings(self, label: str) -> list[Path]:
+        """A recording's start refers to one run, so it is never shared between runs."""
+        entities = entities_of(label)
+        return [
+            file.path
+            for file in self.recording_files
+            if is_within(run_entities(file.entities), entities)
+        ]
+
+    @cached_property
+    def recording_files(self) -> list[BidsFile]:
+        files = self._chosen(self.raw, "physio")
+        return [file for file in files if not file.entities.get("recording", "").startswith("eye")]
+
+    def t1w(self) -> Path:
+        """Filters on `acq` or `run` are meant for the BOLD, unless a T1w meets them too."""
+        files = self.raw.of(self.participant_id, "t1w")
+        for key, value in self.config.filters.items():
+            files = filtered(files, {key: value}) or files
+        if t1w := the_one(files, f"the T1w of {self.participant_id}"):
+            return t1w.path
+        raise UserError(
+            f"{self.raw.root / self.participant_id}: has no anat/*_T1w.nii.gz, which preprocessing "
+            "needs. Add it, or list the person under `exclude.participants`."
+        )
+
+    def name(self, label: str) -> str:
+        return f"{self.participant_id}_{label}"
+
+    def missing(self, label: str, what: str) -> UserError:
+        name = self.name(label)
+        return UserError(f"{name}: has no {what}. Add it, or list {name} under `exclude.runs`.")
+
+    def _chosen(self, layout: Layout, kind: str) -> list[BidsFile]:
+        return filtered(layout.of(self.participant_id, kind), self.config.filters)
+
+    def _in_space(self, kind: str) -> list[BidsFile]:
+        files = self.derived.of(self.participant_id, kind) if self.derived else []
+        files = [file for file in files if file.entities.get("space") == self.config.space]
+        return filtered(files, self.config.filters)
+
+
+def _named(file: BidsFile) -> Entities:
+    return {key: value for key, value in file.entities.items() if key in RUN_ENTITIES}
+
+
+def _of_run(files: list[BidsFile], label: str) -> list[BidsFile]:
+    return [file for file in files if label_of(file.entities) == label]
+
+
+def run_sort_key(labels: list[str], order: list[str]) -> Callable[[str], tuple]:
+    """Sorts by session, then run. Names that tell no order keep the one they have in `labels`."""
+    parsed = [entities_of(label) for label in labels]
+    ranks = {key: _ranks(key, parsed, order)[0] for key in RUN_ENTITIES}
+    return lambda label: tuple(ranks[key][entities_of(label).get(key)] for key in _by_weight(order))
+
+
+def order_problems(name: str, labels: list[str], order: list[str]) -> list[str]:
+    """Learning carries from run to run, so their order must be known, not alphabetical."""
+    parsed = [entities_of(label) for label in labels]
+    for earlier, later in pairwise(parsed):
+        key = next(key for key in _by_weight(order) if earlier.get(key) != later.get(key))
+        if not _ranks(key, parsed, order)[1]:
+            names = ", ".join(f"{key}-{run[key]}" for run in (earlier, later) if key in run)
+            return [
+                f"{name}: the names of {label_of(earlier)} and {label_of(later)} do not tell which "
+                f"came first. Give the order, as in `behavior.run_order: [{names}]`, or choose one "
+                "with `filters`."
+            ]
+    return []
+
+
+def _by_weight(order: list[str]) -> list[str]:
+    listed = [key for item in order for key in entities_of(item) if key in RUN_ENTITIES]
+    return list(dict.fromkeys(["ses", *listed, "run", *RUN_ENTITIES]))
+
+
+def _ranks(key: str, runs: list[Entities], order: list[str]) -> tuple[dict[str | None, int], bool]:
+    """The rank of each value of an entity, and whether the names or the config establish it."""
+    values = list(dict.fromkeys(run.get(key) for run in runs))
+    listed = [entities_of(item).get(key) for item in order]
+    if all(value and value in listed for value in values):
+        return {value: listed.index(value) for value in values}, True
+    forms = [ORDINAL.fullmatch(value or "") for value in values]
+    stems = {form and (form[1], form[3]) for form in forms}
+    known = key in ("ses", "run") and len(stems) == 1 and None not in stems
+    if known:
+        values.sort(key=lambda value: (len(value or ""), value))
+    return {value: rank for rank, value in enumerate(values)}, known

@@ -1,0 +1,102 @@
+"""Reads a study and runs every check on it."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from socialrl.config import Config
+from socialrl.dataset.bids import generated_by
+from socialrl.dataset.checks import check_analyses
+from socialrl.dataset.events import read_trials_and_events
+from socialrl.dataset.findings import Findings
+from socialrl.dataset.folders import open_folders, results_problems
+from socialrl.dataset.participants import (
+    covariate_problems,
+    participants_path,
+    read_svo,
+    with_constants,
+)
+from socialrl.dataset.people import find_people
+from socialrl.dataset.records import EXCLUSION_COLUMNS, Study
+from socialrl.dataset.runs import Scans, read_runs
+from socialrl.errors import UserError
+from socialrl.tables import typed
+
+
+def load_study(config: Config) -> Study:
+    """Read tables and headers, never voxels. One `UserError` lists every problem that is found."""
+    found = Findings()
+    with found.collecting():
+        found.problems += results_problems(config, _input_files(config))
+    with found.collecting():
+        study = _read(config, found)
+    found.raise_problems()
+    return study
+
+
+def _read(config: Config, found: Findings) -> Study:
+    raw, derived, task = open_folders(config)
+    people = find_people(config, raw, derived, found)
+    trials, events = read_trials_and_events(config, people, _mentioned(config), found)
+    scans, ids = Scans(), people.ids
+    if config.first_level:
+        scans = read_runs(config, config.first_level, people, events, found)
+        ids = list(scans.runs)
+    if not ids and not found.problems:
+        raise UserError(
+            "Nobody is left to analyse. Check the rules under `exclude`, and `filters`."
+        )
+    if trials is not None:
+        trials = trials[trials["participant_id"].isin(ids)].reset_index(drop=True)
+
+    table = people.table[people.table["participant_id"].isin(ids)]
+    covariates = _mentioned(config, "group", "behavior_analyses", "roi_analyses")
+    found.problems += covariate_problems(table, covariates, participants_path(config))
+    participants = typed(table.sort_values("participant_id").reset_index(drop=True))
+    if trials is not None and config.behavior and config.behavior.table:
+        participants = with_constants(participants, trials, covariates)
+    svo_tables = read_svo(config, people.roster, ids, people.excluded, found)
+    check_analyses(config, participants, trials, scans.all_runs(), found)
+
+    exclusions = pd.DataFrame(people.exclusions + scans.exclusions, columns=EXCLUSION_COLUMNS)
+    return Study(
+        participants=participants,
+        trials=trials,
+        svo_tables=svo_tables,
+        runs=scans.runs,
+        excluded_runs=scans.excluded,
+        exclusions=exclusions.sort_values("participant_id", kind="stable", ignore_index=True),
+        task=task,
+        simulated=any("socialrl.simulate" in generated_by(f) for f in _folders(config)),
+        notes=list(dict.fromkeys(found.notes)),
+    )
+
+
+def _folders(config: Config) -> list[Path]:
+    """Where a dataset's description may be."""
+    table = config.behavior and config.behavior.table
+    return [
+        folder for folder in (config.bids, config.derivatives, table and table.parent) if folder
+    ]
+
+
+def _input_files(config: Config) -> list[Path]:
+    settings = config.model_dump(exclude={"results"})
+    return [value for value in _leaves(settings) if isinstance(value, Path)]
+
+
+def _mentioned(config: Config, *sections: str) -> set[str]:
+    """The words in the settings of some sections; by default of all but the columns' mapping."""
+    settings = config.model_dump(
+        include=set(sections) or None, exclude={"behavior": {"columns"}}, exclude_defaults=True
+    )
+    texts = [value.lower() for value in _leaves(settings) if isinstance(value, str)]
+    return {*texts, *re.findall(r"\w+", " ".join(texts))}
+
+
+def _leaves(value: object) -> list[object]:
+    if not isinstance(value, dict | list):
+        return [value]
+    parts = value.values() if isinstance(value, dict) else value
+    return [leaf for part in parts for leaf in _leaves(part)]

@@ -60,7 +60,7 @@ class TimeCourse(Section):
     """The signal or events column whose sign splits the event."""
     rois: Annotated[list[str], BeforeValidator(as_list)] | None = None
     """Default: every ROI."""
-    window: tuple[float, float] = (-2, 16)
+    window: tuple[float, float] = (-2, 20)
     """The first and last time, in seconds from the event's onset."""
     step: float = Field(default=2, ge=0.25)
     """Seconds between estimates. The response is taken as linear between them."""

@@ -1,14 +1,13 @@
 """From the config's regions to weights on a grid."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
-import nibabel as nib
 import numpy as np
 
 from socialrl.config.rois import Roi
 from socialrl.errors import UserError, suggest
 from socialrl.group.atlases import atlas_file, is_mni
+from socialrl.images import load_volume
 from socialrl.rois import partial_volumes
 from socialrl.rois.presets import PRESETS
 
@@ -60,7 +59,7 @@ def _preset_problems(rois: Mapping[str, Roi], space: str) -> list[str]:
 def _region_image(name: str, roi: Roi) -> tuple[np.ndarray, np.ndarray]:
     """The region as values from 0 to 1 on its own grid, and that grid's affine."""
     path = roi.mask or roi.atlas or atlas_file("HCPEx.nii")
-    values, affine = _read_volume(path)
+    values, affine = load_volume(path)
     place = f"rois.{name}: {path}"
     if roi.mask:
         return _mask_values(np.nan_to_num(values), roi.threshold, place), affine
@@ -73,13 +72,6 @@ def _region_image(name: str, roi: Roi) -> tuple[np.ndarray, np.ndarray]:
             raise UserError(f"{place} has no voxel with label {label}. Correct `labels`.")
         region |= voxels
     return region, affine
-
-
-def _read_volume(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    image = nib.load(path)
-    if len(image.shape) < 3 or np.prod(image.shape[3:]) != 1:
-        raise UserError(f"{path} has shape {image.shape}. An ROI needs a single 3D volume.")
-    return np.asarray(image.dataobj).reshape(image.shape[:3]), image.affine
 
 
 def _mask_values(values: np.ndarray, threshold: float | None, place: str) -> np.ndarray:

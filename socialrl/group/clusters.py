@@ -1,0 +1,99 @@
+"""Clusters, local maxima and TFCE among a set of voxels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from socialrl.group.statistics import evidence
+
+_AROUND = np.argwhere(np.ones((3, 3, 3))) - 1
+FACES = _AROUND[np.abs(_AROUND).sum(axis=1) == 1]
+FACES_AND_EDGES = _AROUND[np.isin(np.abs(_AROUND).sum(axis=1), (1, 2))]  # as in SPM
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """The clusters of one or more maps."""
+
+    voxels: np.ndarray
+    """Every voxel above the threshold."""
+    heights: np.ndarray
+    labels: np.ndarray
+    """The cluster of each of those voxels."""
+    maps: np.ndarray
+    """Per cluster, the map that it is in."""
+    sizes: np.ndarray
+    masses: np.ndarray
+    """The summed height above the threshold."""
+
+
+class Lattice:
+    """Voxels, in any order, and who their neighbours are."""
+
+    def __init__(self, voxels: np.ndarray) -> None:
+        """`voxels` is voxels x 3 array indices."""
+        padded = voxels - voxels.min(axis=0) + 1
+        shape = padded.max(axis=0) + 2
+        self.strides = np.array([shape[1] * shape[2], shape[2], 1])
+        self.positions = padded @ self.strides
+        self.index = np.full(shape.prod(), -1, np.int32)
+        self.index[self.positions] = np.arange(len(voxels))
+
+    def neighbours(self, voxels: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """Voxels x steps; -1 where there is no voxel."""
+        return self.index[self.positions[voxels, None] + steps @ self.strides]
+
+    def clusters(self, stats: np.ndarray, threshold: float, tail: str) -> Clusters:
+        """For maps x voxels. Few voxels pass, so all maps are labelled as one sparse graph."""
+        from scipy.sparse import coo_array
+        from scipy.sparse.csgraph import connected_components
+
+        n_voxels = stats.shape[1]
+        rows = max(1, 200_000 // n_voxels)  # a piece that stays in the cache
+        flat = np.concatenate(
+            [
+                start * n_voxels
+                + np.flatnonzero(evidence(stats[start : start + rows], tail) > threshold)
+                for start in range(0, len(stats), rows)
+            ]
+        )
+        maps, voxels = np.divmod(flat, n_voxels)
+        values = stats[maps, voxels]
+        first, second = [], []
+        for step in FACES_AND_EDGES[:9]:  # the other nine are the same links, reversed
+            beside = self.neighbours(voxels, step[None])[:, 0]
+            wanted = maps * n_voxels + beside
+            found = np.searchsorted(flat, wanted).clip(max=len(flat) - 1)
+            linked = (beside >= 0) & (flat[found] == wanted) & ((values[found] > 0) == (values > 0))
+            first.append(np.flatnonzero(linked))
+            second.append(found[linked])
+        links = np.concatenate(first), np.concatenate(second)
+        graph = coo_array((np.ones(len(links[0])), links), shape=(len(flat), len(flat)))
+        count, labels = connected_components(graph, directed=False)
+
+        heights = evidence(values, tail).astype(float)
+        cluster_maps = np.zeros(count, int)
+        cluster_maps[labels] = maps
+        masses = np.bincount(labels, heights - threshold)
+        return Clusters(voxels, heights, labels, cluster_maps, np.bincount(labels), masses)
+
+    def is_local_maximum(self, heights: np.ndarray, voxels: np.ndarray) -> np.ndarray:
+        around = np.append(heights, -np.inf)[self.neighbours(voxels, FACES_AND_EDGES)]
+        return heights[voxels] >= around.max(axis=1)
+
+    @cached_property
+    def _face_neighbours(self) -> np.ndarray:
+        return self.neighbours(np.arange(len(self.positions)), FACES)
+
+    def tfce(self, stat: np.ndarray, tail: str) -> np.ndarray:
+        """Unsigned TFCE of one map, over voxels that share a face."""
+        from socialrl.group.kernels import enhance
+
+        stat = stat.astype(np.float32)
+        heights = evidence(stat, tail).clip(min=0)
+        # Positive floats order as their bits do, and a plain sort is much faster than argsort.
+        keys = heights.view(np.int32).astype(np.int64) << 32 | np.arange(len(stat))
+        keys.sort()
+        order = keys[::-1][: np.count_nonzero(heights)].astype(np.int32)
+        return enhance(stat, order, self._face_neighbours)

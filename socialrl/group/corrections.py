@@ -1,0 +1,101 @@
+"""Corrected p values for each voxel of a search volume."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from socialrl.config.group import Group
+from socialrl.group.clusters import Clusters, Lattice
+from socialrl.group.design import Design
+from socialrl.group.fitting import Fit
+from socialrl.group.shuffling import Shuffler, critical_value, p_from_null
+from socialrl.group.statistics import evidence, height_of, parametric_p
+
+
+@dataclass(frozen=True)
+class Search:
+    """The arrays over voxels follow the order of `columns`."""
+
+    columns: np.ndarray
+    lattice: Lattice
+    forming_threshold: float
+    clusters: Clusters
+    tfce: np.ndarray | None
+    p: dict[str, np.ndarray]
+    """By correction, and "fdr". A voxel has its cluster's p, or 1 if it is in none."""
+    critical: dict[str, float]
+    """By correction: the height, size, mass or TFCE to exceed."""
+
+
+def permutation_search(
+    design: Design,
+    data: np.ndarray,
+    fit: Fit,
+    columns: np.ndarray,
+    voxels: np.ndarray,
+    settings: Group,
+    seed: int,
+    threads: int = 1,
+) -> Search:
+    """Search some columns of the data. `voxels` has the array indices of every column."""
+    shuffler = Shuffler(design, data, columns)
+    columns, tail = shuffler.columns, design.tail
+    lattice = Lattice(voxels[columns])
+    stat = fit.stat[columns]
+    threshold = forming_threshold(design, settings.cluster_p)
+    clusters = lattice.clusters(stat[None], threshold, tail)
+    # Null heights are counted in steps of 0.1%, which needs no memory per permutation.
+    edges = threshold * 1.001 ** np.arange(5000)
+
+    def tfce(stat: np.ndarray) -> np.ndarray:
+        return lattice.tfce(stat if design.n_tested == 1 else np.sqrt(stat), tail)
+
+    counts_by_block = []
+
+    def maxima(stats: np.ndarray) -> dict[str, np.ndarray]:
+        found = lattice.clusters(stats, threshold, tail)
+        counts_by_block.append(np.histogram(found.heights, np.append(edges, np.inf))[0])
+        result = {"peak": np.zeros(len(stats))}
+        np.maximum.at(result["peak"], found.maps[found.labels], found.heights)
+        low = result["peak"] == 0
+        result["peak"][low] = evidence(stats[low], tail).max(axis=1)
+        for name, values in (("cluster_size", found.sizes), ("cluster_mass", found.masses)):
+            result[name] = np.zeros(len(stats))
+            np.maximum.at(result[name], found.maps, values)
+        if settings.computes_tfce:
+            result["tfce"] = np.array([tfce(row).max() for row in stats])
+        return result
+
+    blocks, repeats = shuffler.run(maxima, settings.permutations, seed, threads)
+    observed = {"peak": evidence(stat, tail)}
+    for name, values in (("cluster_size", clusters.sizes), ("cluster_mass", clusters.masses)):
+        observed[name] = np.zeros(len(stat))
+        observed[name][clusters.voxels] = values[clusters.labels]
+    if settings.computes_tfce:
+        observed["tfce"] = tfce(stat)
+    nulls = {
+        name: np.where(repeats, np.inf, np.concatenate([block[name] for block in blocks]))
+        for name in observed
+    }
+    p = {name: p_from_null(observed[name], null) for name, null in nulls.items()}
+
+    uncorrected = parametric_p(design, stat, fit.df[columns])
+    if design.statistic != "ordinary":
+        # t and F distributions are too light in the far tail for these statistics.
+        reaching = sum(counts_by_block)[::-1].cumsum()[::-1] / (settings.permutations * len(stat))
+        step = (np.searchsorted(edges, observed["peak"]) - 1).clip(min=0)
+        uncorrected = np.maximum(uncorrected, reaching[step])
+    p["fdr"] = benjamini_hochberg(uncorrected)
+    critical = {name: critical_value(null, settings.alpha) for name, null in nulls.items()}
+    return Search(columns, lattice, threshold, clusters, observed.get("tfce"), p, critical)
+
+
+def forming_threshold(design: Design, cluster_p: float) -> float:
+    return float(height_of(cluster_p / (1 + design.two_sided), design.n_tested, design.df))
+
+
+def benjamini_hochberg(p: np.ndarray) -> np.ndarray:
+    order = np.argsort(-p)
+    adjusted = np.empty_like(p)
+    adjusted[order] = np.minimum.accumulate(p[order] * len(p) / np.arange(len(p), 0, -1))
+    return adjusted

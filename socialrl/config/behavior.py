@@ -1,24 +1,84 @@
 """The learning models, and how they are fitted."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from socialrl.config.base import Column, Columns
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    ValidationInfo,
+    model_validator,
+)
+
+from socialrl.config.base import Column, Columns, Name, Section, as_list, beside_config
 from socialrl.config.trials import TrialSource
+
+
+def _locate_file(name: str, info: ValidationInfo) -> str:
+    return str(beside_config(Path(name), info)) if name.endswith(".py") else name
+
+
+NameOrFile = Annotated[str, AfterValidator(_locate_file)]
+
+
+class ParameterSettings(Section):
+    """Changes to one parameter or initial belief. A bare number means `fixed`."""
+
+    fixed: float | None = None
+    """Holds the parameter at this value."""
+    median: float | None = None
+    """The prior's median, in the parameter's own units. Also the optimiser's first start."""
+    sd: PositiveFloat | None = None
+    """The prior's SD in the estimation space: logit with two bounds, log with one. Giving `median`
+    or `sd` frees a value that is fixed by default, such as `mu2_0`."""
+    bounds: tuple[float | None, float | None] | None = None
+    """Lower and upper bound, such as `[0, 20]`; `null` for none."""
+
+    @classmethod
+    def expand(cls, value: Any) -> Any:
+        return value if isinstance(value, dict | ParameterSettings) else {"fixed": value}
+
+    @model_validator(mode="after")
+    def _fixed_or_free(self) -> Self:
+        if self.fixed is not None and (self.median, self.sd, self.bounds) != (None, None, None):
+            raise ValueError("Give either `fixed`, or `median`, `sd` and `bounds`.")
+        return self
+
+
+class Variant(Section):
+    """A model with its own settings, to be compared with the others."""
+
+    model: NameOrFile
+    """The model that it starts from: a name or a Python file."""
+    vary: dict[str, Column] = {}
+    """As `behavior.vary`, for this variant alone."""
+    parameters: dict[str, ParameterSettings] = {}
+    """As `behavior.parameters`, for this variant alone."""
 
 
 class Behavior(TrialSource):
     """Trials and the models that are fitted to them."""
 
-    paradigm: str
+    paradigm: NameOrFile
     """`advice`, `self_other`, `bandit`, or the path of a Python file that defines one."""
-    models: list[str] | None = None
+    models: Annotated[list[NameOrFile], BeforeValidator(as_list)] | None = None
     """Models to fit: built-in names or Python files. Default: all of the paradigm's."""
-    use: str = "best"
+    variants: dict[Name, Variant] = {}
+    """Further models by name, such as `{per_agent: {model: q, vary: {alpha: agent}}}`."""
+    use: NameOrFile = "best"
     """The model whose signals become modulators, or `best` for the group's winner."""
     method: Literal["ml", "map", "two_stage", "em"] = "map"
-    """How parameters are estimated."""
+    """Maximum likelihood, maximum a posteriori, a refit under the group's ML estimates, or
+    hierarchical expectation-maximisation."""
+    starts: int = Field(default=8, ge=1, le=1000)
+    """Starting points per fit: the priors' medians, then seeded draws."""
+    parameters: dict[str, ParameterSettings] = {}
+    """Priors, bounds and fixed values, for every model that has the parameter."""
     reset: Columns | None = None
-    """Beliefs start afresh when one of these columns changes. Default: the paradigm's rule."""
+    """Beliefs start afresh when one of these columns changes. Default: `block` in `self_other`;
+    elsewhere beliefs carry on, across runs too."""
     vary: dict[str, Column] = {}
     """Gives a parameter one value per level of a column, such as `{alpha: agent}`."""
     fit_by: Columns = []

@@ -1,0 +1,77 @@
+"""Compares a study's models, from its table of fits."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from socialrl.behavior.selection import select
+from socialrl.behavior.space import ModelSpace, load_space
+from socialrl.config.behavior import Behavior
+from socialrl.errors import UserError
+
+POOLED = "all"
+
+
+def evidence_table(fits: pd.DataFrame, models: list[str]) -> pd.DataFrame:
+    """Participants x models, summed over `fit_by` levels. A failed fit has no support at all."""
+    evidence = fits["log_evidence"].astype(float).fillna(-np.inf)
+    table = evidence.groupby([fits["participant_id"], fits["model"]]).sum().unstack()
+    table = table.reindex(columns=models)
+    return table[~(table == -np.inf).all(axis=1)]
+
+
+def winner(evidence: pd.DataFrame) -> str:
+    """The most frequent model; of equals, the first."""
+    return str(select(evidence)["frequency"].round(6).idxmax())
+
+
+def choose_model(fits: pd.DataFrame, settings: Behavior) -> str:
+    """The model that `use` names, or else the most frequent one over all participants."""
+    space = load_space(settings)
+    if settings.use != "best":
+        return space.model(settings.use).name
+    if len(space.models) == 1:
+        return next(iter(space.models))
+    return winner(evidence_table(fits, list(space.models)))
+
+
+def partitions(space: ModelSpace) -> dict[str, dict[str, str]]:
+    """Each partition with several families. A model that names no family in it is its own."""
+    names = dict.fromkeys(name for model in space.models.values() for name in model.families)
+    found = {
+        name: {model.name: model.families.get(name, model.name) for model in space.models.values()}
+        for name in names
+    }
+    return {name: families for name, families in found.items() if len(set(families.values())) > 1}
+
+
+def compare_models(
+    fits: pd.DataFrame,
+    settings: Behavior,
+    groups: Mapping[str, str] | pd.Series | None = None,
+    seed: int = 0,
+) -> pd.DataFrame:
+    """A row per group, partition and model or family. `groups` maps participants to their group.
+
+    The group `all` pools everyone, and the partition `model` compares single models. Those rows
+    also hold the sums of log evidence, AIC and BIC, and the mean pseudo-R2.
+    """
+    space = load_space(settings)
+    members = [(POOLED, fits)]
+    if groups is not None:
+        members += [(str(g), rows) for g, rows in fits.groupby(fits["participant_id"].map(groups))]
+    if [name for name, _ in members].count(POOLED) > 1:
+        raise UserError(f"A group is named {POOLED!r}, which stands for everyone. Rename it.")
+    tables = []
+    for group, rows in members:
+        evidence = evidence_table(rows, list(space.models))
+        by_model = rows.groupby("model")
+        totals = by_model[["log_evidence", "aic", "bic"]].agg(lambda x: x.sum(skipna=False))
+        results = {"model": select(evidence).join([totals, by_model[["pseudo_r2"]].mean()])}
+        results |= {name: select(evidence, of, seed) for name, of in partitions(space).items()}
+        table = pd.concat(results, names=["partition", "name"]).reset_index()
+        table.insert(0, "group", group)
+        table.insert(3, "n", len(evidence))
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from socialrl.config.base import Column, Columns, ConfigPath, Section
 
@@ -53,3 +53,11 @@ class TrialSource(Section):
     run_order: list[str] = []
     """Sessions or other entities in the order of acquisition, such as `[ses-pre, ses-post]`,
     where their names do not tell it."""
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _each_once(cls, columns: Any) -> Any:
+        names = [str(name).strip().lower() for name in columns] if isinstance(columns, dict) else []
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"Names {repeated[0]!r} twice (letter case is ignored). Keep one.")
+        return columns

@@ -36,14 +36,20 @@ def open_folders(config: Config) -> tuple[Layout | None, Layout | None, str | No
     return raw, derived, task
 
 
-def _task(task: str | None, raw: Layout) -> str:
+def event_tasks(raw: Layout) -> list[str]:
+    """The tasks that have events. There must be one."""
     shared = {file.entities["task"] for file in raw.shared if file.kind == "events"}
     tasks = sorted({*raw.values("task", "events"), *shared})
     if not tasks:
         raise UserError(
-            f"bids: {raw.root} has no events. They are expected at "
+            f"{raw.root}: has no events. They are expected at "
             "sub-<id>/func/sub-<id>_task-<task>_events.tsv."
         )
+    return tasks
+
+
+def _task(task: str | None, raw: Layout) -> str:
+    tasks = event_tasks(raw)
     if task is None and len(tasks) > 1:
         raise UserError(f"task: {raw.root} has several tasks. Name one of {', '.join(tasks)}.")
     spelled = [

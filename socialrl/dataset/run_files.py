@@ -79,7 +79,7 @@ class Files:
         label = label_of(scan.entities)
         masks = [m for m in _of_run(self._in_space("mask"), label) if grid(m) == grid(scan)]
         mask = the_one(masks, f"the mask of {self.name(label)}")
-        return mask and mask.path
+        return mask.path if mask else None
 
     def confounds(self, label: str) -> list[Path]:
         tables = _of_run(self._chosen(self.derived, "confounds"), label) if self.derived else []

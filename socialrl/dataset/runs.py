@@ -35,7 +35,8 @@ def read_runs(
     scans = Scans()
     for one in people.ids:
         files, own = people.files[one], Findings()
-        runs, left_out = [], []
+        runs: list[Run] = []
+        left_out: list[Run] = []
         for label in files.labels:
             is_excluded = (one, label) in people.excluded_runs
             with (Findings() if is_excluded else own).collecting():

@@ -47,6 +47,8 @@ def select_rows(table: pd.DataFrame, condition: str) -> pd.Series:
             met = _Interpreter(table, condition).truth(_parse(condition))
     except RecursionError:
         raise _invalid(condition, "It is nested too deeply.") from None
+    except OverflowError:
+        raise _invalid(condition, "A number is too large.") from None
     return pd.Series(np.broadcast_to(met, len(table)).copy(), index=table.index)
 
 

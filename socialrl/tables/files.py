@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ MAX_COLUMNS = 10_000
 ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 # How git-annex and Git LFS begin the stand-in for content that is not on this disk.
 POINTERS = (b"/annex/objects/", b"version https://git-lfs")
+BLANK_BETWEEN_CELLS = re.compile(r"[^\s,;][ \t]+[^\s,;]")
 
 Rows = list[tuple[int, list[str]]]
 
@@ -48,7 +50,7 @@ def read_rows(path: Path, whitespace: bool = False) -> tuple[Rows, str]:
         text = _text(path)
         separator = max("\t;,", key=lambda candidate: _regular_rows(text[:200_000], candidate))
         rows = _split(text, separator)
-        if whitespace and not any(mark in text for mark in ";,"):
+        if whitespace and BLANK_BETWEEN_CELLS.search(text):
             rows = (_words(line) for line in text.splitlines())
     kept: Rows = []
     number = n_cells = 0

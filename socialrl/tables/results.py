@@ -10,6 +10,9 @@ import pandas as pd
 # A spreadsheet runs text that begins like this. An apostrophe in front keeps it as text; text that
 # has one already gets another, so that reading can always remove it.
 FORMULA = re.compile(r"\s*[=+\-@']")
+# From version 3.1 on, pandas always parses floats exactly.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+EXACT_FLOATS = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 def write_table(frame: pd.DataFrame, path: Path | str) -> None:
@@ -28,8 +31,8 @@ def read_result(path: Path | str) -> pd.DataFrame:
             na_values=["n/a"],
             keep_default_na=False,
             dtype={"participant_id": str, "run": str},
-            float_precision="round_trip",
             low_memory=False,
+            **EXACT_FLOATS,
         )
     except pd.errors.EmptyDataError:
         return pd.DataFrame()

@@ -50,6 +50,14 @@ class Anova(Section):
     contrasts: list[str] = Field(min_length=2)
     """Two or more first-level contrasts."""
 
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        if any(len(set(names)) < len(names) for names in (self.rois, self.contrasts)):
+            raise ValueError("Name each ROI and each contrast once.")
+        if any("-" in name for name in self.contrasts):
+            raise ValueError("An ANOVA takes first-level contrasts, not differences of them.")
+        return self
+
 
 class TimeCourse(Section):
     """Responses to one event, split by the sign of a signal, with overlaps deconvolved."""

@@ -24,7 +24,7 @@ def problems(
     """`participants` has the people who will be analysed; `extra_names` the columns yet to come."""
     found = []
     for name, test in sorted(tests.items()):
-        own = []
+        own: list[str] = []
         for contrast in test.contrasts or []:
             try:
                 require_contrast(contrast, contrast_names)

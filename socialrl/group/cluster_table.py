@@ -101,7 +101,7 @@ def places(
 
 
 def _spread_out(candidates: np.ndarray, points: np.ndarray, most: int, mm: float) -> list[int]:
-    kept = []
+    kept: list[int] = []
     while len(candidates) and len(kept) < most:
         kept.append(candidates[0])
         distances = np.linalg.norm(points[candidates] - points[kept[-1]], axis=1)

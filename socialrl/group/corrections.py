@@ -1,6 +1,7 @@
 """Corrected p values for each voxel of a search volume."""
 
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
 
@@ -50,11 +51,12 @@ def permutation_search(
     def tfce(stat: np.ndarray) -> np.ndarray:
         return lattice.tfce(stat if design.n_tested == 1 else np.sqrt(stat), tail)
 
-    counts_by_block = []
+    counts, lock = np.zeros(len(edges), int), Lock()
 
     def maxima(stats: np.ndarray) -> dict[str, np.ndarray]:
         found = lattice.clusters(stats, threshold, tail)
-        counts_by_block.append(np.histogram(found.heights, np.append(edges, np.inf))[0])
+        with lock:
+            np.add.at(counts, np.searchsorted(edges, found.heights).clip(min=1) - 1, 1)
         result = {"peak": np.zeros(len(stats))}
         np.maximum.at(result["peak"], found.maps[found.labels], found.heights)
         low = result["peak"] == 0
@@ -82,7 +84,7 @@ def permutation_search(
     uncorrected = parametric_p(design, stat, fit.df[columns])
     if design.statistic != "ordinary":
         # t and F distributions are too light in the far tail for these statistics.
-        reaching = sum(counts_by_block)[::-1].cumsum()[::-1] / (settings.permutations * len(stat))
+        reaching = counts[::-1].cumsum()[::-1] / (settings.permutations * len(stat))
         step = (np.searchsorted(edges, observed["peak"]) - 1).clip(min=0)
         uncorrected = np.maximum(uncorrected, reaching[step])
     p["fdr"] = benjamini_hochberg(uncorrected)

@@ -43,6 +43,17 @@ class Design:
     def two_sided(self) -> bool:
         return self.n_tested == 1 and self.tail == "both"
 
+    def labels(self) -> dict[str, str]:
+        """The columns of a results table that say what was tested, and how."""
+        name = {"ordinary": "", "welch": "Welch ", "hc3": "HC3 "}[self.statistic]
+        return {
+            "tested": self.description,
+            "statistic": name + ("t" if self.n_tested == 1 else "F"),
+            "tail": self.tail,
+            "shuffle": self.shuffle,
+            "effect_size_kind": self.effect_size,
+        }
+
     def pattern(self, coefficients: np.ndarray) -> str | None:
         """The levels from highest to lowest, which an F statistic does not tell."""
         means = {level: weights @ coefficients for level, weights in self.level_effects.items()}
@@ -182,7 +193,7 @@ class _Model:
             weights = {name: self.codes[name][level] for name, level in fixed.items()}
             weights |= {n: np.eye(sizes[n])[i] for n, i in zip(sizes, position, strict=True)}
             blocks = [
-                reduce(np.kron, [weights[name] for name in term], np.ones(1))
+                reduce(_row_products, [weights[name][None] for name in term], np.ones((1, 1)))[0]
                 if effect.varied <= set(term) <= effect.columns
                 else np.zeros(width)
                 for term, width in zip(self.terms, self.widths, strict=True)

@@ -58,14 +58,16 @@ def test(
     """
     if {"by", "contrasts", "tests"} & set(options):
         raise UserError("`group.test` takes one sample and one contrast. Use `group.run`.")
+    options |= {} if term is None else {"term": term}
     shared = {name: options.pop(name) for name in Group.model_fields if name in options}
     try:
         settings = Group(**shared)
-        spec = GroupTest(formula=formula, **options, **({} if term is None else {"term": term}))
+        spec = GroupTest(formula=formula, **options)
     except ValidationError as error:
         found = (" ".join([*map(str, e["loc"][:1]), e["msg"]]) for e in error.errors())
         raise UserError(*found) from None
-    maps = {str(person): source for person, source in maps.items()}
+    if not all(isinstance(person, str) for person in maps):
+        maps = {str(person): source for person, source in maps.items()}
     people = select_people(spec, participants, maps)
     design = build_design(spec, people)
     grid = Grid(mask, maps[design.ids[0]])

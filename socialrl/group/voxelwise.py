@@ -102,7 +102,7 @@ def analyse(
     fwhm_mm = fwhm * nib.affines.voxel_sizes(grid.affine)
     strongest = columns[evidence(fit.stat[columns], design.tail).argmax()]
     summary = {
-        **describe(design),
+        **design.labels(),
         "n": n,
         "df1": design.n_tested,
         "df2": fit.df[strongest] if design.statistic == "welch" else design.df,
@@ -129,18 +129,6 @@ def analyse(
         },
     }
     return Result(maps, grid.affine, table, summary, left_out)
-
-
-def describe(design: Design) -> dict[str, str]:
-    """The columns that say what was tested, and how."""
-    name = {"ordinary": "", "welch": "Welch ", "hc3": "HC3 "}[design.statistic]
-    return {
-        "tested": design.description,
-        "statistic": name + ("t" if design.n_tested == 1 else "F"),
-        "tail": design.tail,
-        "shuffle": design.shuffle,
-        "effect_size_kind": design.effect_size,
-    }
 
 
 def _random_field_columns(

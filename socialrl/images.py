@@ -7,7 +7,7 @@ from typing import Any
 
 import nibabel as nib
 import numpy as np
-from isal import igzip
+from isal import igzip, isal_zlib
 from nibabel.filebasedimages import ImageFileError
 from nibabel.spatialimages import HeaderDataError, SpatialImage
 
@@ -19,7 +19,16 @@ MAX_VOLUMES = 100_000
 GRID_TOLERANCE_MM = 1e-3
 
 ImageOrPath = SpatialImage | Path | str
-READ_ERRORS = (OSError, EOFError, ValueError, zlib.error, ImageFileError, HeaderDataError)
+READ_ERRORS = (
+    OSError,
+    EOFError,
+    ValueError,
+    OverflowError,
+    zlib.error,
+    isal_zlib.error,
+    ImageFileError,
+    HeaderDataError,
+)
 
 
 def load_image(source: ImageOrPath) -> Any:
@@ -32,7 +41,7 @@ def load_image(source: ImageOrPath) -> Any:
     else:
         try:
             image = nib.load(source)
-        except (*READ_ERRORS, OverflowError) as error:
+        except READ_ERRORS as error:
             raise unreadable(source, error) from error
     if fault := _header_fault(image):
         raise UserError(f"{image_name(source)}: {fault} Make or copy the image again.")

@@ -162,7 +162,8 @@ def cosine_drifts(n_scans: int, tr: float, high_pass_seconds: float) -> np.ndarr
 def _with_nuisance(run: RunInputs, task: pd.DataFrame, settings: FirstLevel) -> RunDesign:
     scans = np.arange(run.n_scans)
     censored, fd_mm = scans < settings.dummy_scans, np.full(run.n_scans, np.nan)
-    tables, physiological = [], []
+    tables = []
+    physiological: list[str] = []
     if run.confounds is not None:
         tables.append(run.confounds.regressors)
         physiological += run.confounds.physiological

@@ -29,7 +29,7 @@ class Recording:
         try:
             data = self.path.read_bytes()
             return (igzip.decompress(data) if self.path.suffix == ".gz" else data).rstrip()
-        except (OSError, EOFError, isal_zlib.error) as error:
+        except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
             raise UserError(f"{self.path} cannot be read ({error}). Copy it again.") from None
 
     def samples(self) -> dict[str, np.ndarray]:

@@ -1,5 +1,6 @@
 """Learning models: their fitting, selection, signals and simulation."""
 
+from socialrl.behavior.analyses import compare_groups
 from socialrl.behavior.comparison import choose_model, compare_models
 from socialrl.behavior.model import BINARY, NUMBER, PROBABILITY, Model, Paradigm, Parameter, Values
 from socialrl.behavior.notebook import fit, simulate, trajectories
@@ -24,6 +25,7 @@ __all__ = [
     "Parameter",
     "Values",
     "choose_model",
+    "compare_groups",
     "compare_models",
     "fit",
     "fit_models",

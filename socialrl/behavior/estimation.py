@@ -63,8 +63,7 @@ class Estimate:
     @property
     def values(self) -> np.ndarray:
         """As `Layout.values`."""
-        found = [*self.layout.scales.native(self.x), *self.signs.values()]
-        return np.concatenate([found, self.layout.values[len(found) :]])
+        return self.layout.values_with(self.x, self.signs.values())
 
 
 def default_prior(layout: Layout) -> Prior:
@@ -133,12 +132,15 @@ class Objective:
         return costs
 
 
-def _starts(whole: Objective, prior: Prior, count: int, seed: int) -> np.ndarray:
+def _starts(whole: Objective, prior: Prior | None, count: int, seed: int) -> np.ndarray:
     """The prior's mean, then draws around it, leaving out those that the model rejects."""
     layout = whole.layout
     # Named by the parameters, so that models which are algebraically equal get equal fits.
     stream = random_stream(seed, "starts", *layout.session.key, *layout.free)
-    spread = np.sqrt(np.diag(prior.covariance)) * np.where(layout.scales.bounded, 1.5, 1.0)
+    # A likelihood alone often peaks near the bounds, far from what the prior expects.
+    widening = np.where(layout.scales.bounded, 1.5 if prior else 2.5, 1.0)
+    prior = prior or default_prior(layout)
+    spread = np.sqrt(np.diag(prior.covariance)) * widening
     draws = prior.mean + spread * stream.normal(size=(count * DRAWS_PER_START, len(spread)))
     draws[0] = prior.mean
     viable = np.empty((0, len(spread)))
@@ -160,17 +162,21 @@ def _search(
     everything = np.arange(starts.shape[1])
     if len(parts) < 2:
         return whole.best(starts, everything)
-    x = starts[0]
-    if sum(len(free) for free, _ in parts) < len(everything):
-        points = starts
+
+    def sweep(x: np.ndarray) -> tuple[np.ndarray, float, bool]:
         for free, part in parts:
-            points = part.descend(points, free)[0]
-        x = whole.best(points[np.argsort(whole.costs(points))[:2]], everything)[0]
-    for free, part in parts:
-        points = np.tile(x, (len(starts) + 1, 1))
-        points[1:, free] = starts[:, free]
-        x = part.best(points, free)[0]
-    return whole.best(x[None], everything)
+            points = np.tile(x, (len(starts) + 1, 1))
+            points[1:, free] = starts[:, free]
+            x = part.best(points, free)[0]
+        return whole.best(x[None], everything)
+
+    shared = np.setdiff1d(everything, np.concatenate([free for free, _ in parts]))
+    if not len(shared):
+        return sweep(starts[0])
+    # What suits a block depends on the shared values: try their first and most extreme starts.
+    trying = {0, *starts[:, shared].argmin(axis=0), *starts[:, shared].argmax(axis=0)}
+    best = min((sweep(starts[i]) for i in sorted(trying)), key=lambda found: found[1])
+    return sweep(best[0])
 
 
 @cache
@@ -217,10 +223,7 @@ def estimate(
         ]
         starts = [previous.x[None]] if previous else []
         if n_starts:
-            starts.append(_starts(whole, prior or default_prior(layout), n_starts, seed))
-        if rows is not None and len(parts) > 1:  # The other blocks' values have no say here.
-            idle = [i for free, part in separable if not rows[part].any() for i in free]
-            starts[0][:, idle] = (prior or default_prior(layout)).mean[idle]
+            starts.append(_starts(whole, prior, n_starts, seed))
         return whole, *_search(whole, parts, np.concatenate(starts))
 
     signs = previous.signs if previous else dict.fromkeys(layout.signs, 1.0)

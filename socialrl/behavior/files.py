@@ -22,7 +22,7 @@ def load(path: Path | str, kind: type[Declared]) -> Declared:
     declared = getattr(_run(Path(path), variable), variable, None)
     if not isinstance(declared, kind):
         raise UserError(
-            f"{path}: declares no {variable}. End the file with `{variable} = {kind.__name__}(...)`."
+            f"{path}: declares no {variable}. End it with `{variable} = {kind.__name__}(...)`."
         )
     return declared
 

@@ -1,6 +1,6 @@
 """One model laid over one session: which values are free, and which trial uses which."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -108,6 +108,11 @@ class Layout:
                 "is outside the bounds. Set `median` too."
             )
         return value
+
+    def values_with(self, x: np.ndarray, signs: Iterable[float]) -> np.ndarray:
+        """`values` at a point of the estimation space."""
+        found = [*self.scales.native(x), *signs]
+        return np.concatenate([found, self.values[len(found) :]])
 
     def values_from(self, given: Mapping[str, float]) -> np.ndarray:
         """`values` for parameters given by name. A parameter's own name sets all of its levels."""

@@ -14,8 +14,10 @@ from socialrl.config.behavior import Behavior
 
 MIN_VARIANCE = 1e-3
 EM_ITERATIONS = 200
-# EM stops when no group mean or SD moves further than this, in the estimation space.
-EM_TOLERANCE = 2e-3
+# EM stops when the mean log evidence per session changes by less than this.
+EM_TOLERANCE = 1e-3
+# Without a prior, a fit has more local optima.
+STARTS_WITH_PRIOR, STARTS_WITHOUT = 8, 24
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,8 @@ def fit_group(layouts: list[Layout], settings: Behavior, seed: int, threads: int
 
     def first_pass(layout: Layout) -> Estimate:
         prior = None if method in ("ml", "two_stage") else default_prior(layout)
-        return estimate(layout, prior, settings.starts, seed)
+        n_starts = settings.starts or (STARTS_WITH_PRIOR if prior else STARTS_WITHOUT)
+        return estimate(layout, prior, n_starts, seed)
 
     estimates = in_threads(first_pass, layouts, threads)
     if method == "ml":
@@ -63,7 +66,7 @@ def fit_group(layouts: list[Layout], settings: Behavior, seed: int, threads: int
         prior = group.sample_prior()
     else:
         prior, converged = group.expectation_maximisation()
-    group.refit(prior, settings.starts)
+    group.refit(prior, settings.starts or STARTS_WITH_PRIOR)
     # The prior was fitted to these data. Its BIC penalty (Huys et al. 2011) is shared out evenly.
     size = len(prior.mean) + np.count_nonzero(np.triu(prior.covariance))
     penalty = size / 2 * math.log(sum(x.session.n_scored for x in layouts)) / len(layouts)
@@ -114,7 +117,7 @@ class _Group:
         """
         inside = self.table(lambda found: np.where(found.at_bound, np.nan, found.x))
         known = inside.count(axis=0) >= 3
-        x = self.table(lambda found: found.x).clip(inside.min(axis=0), inside.max(axis=0))
+        x = np.ma.clip(self.table(lambda found: found.x), inside.min(axis=0), inside.max(axis=0))
         mean, variance = self._or_default(x.mean(axis=0), x.var(axis=0, ddof=1), known)
         correlation = np.eye(self.size)
         if len(x) > 2 * self.size:
@@ -128,15 +131,16 @@ class _Group:
 
     def expectation_maximisation(self) -> tuple[Prior, bool]:
         """Independent Gaussians, from the Laplace posteriors of everyone (Huys et al. 2011)."""
-        before = np.full((2, self.size), np.inf)
+        before = math.inf
         for _ in range(EM_ITERATIONS):
             x = self.table(lambda found: found.x)
             uncertainty = self.table(lambda found: np.diag(found.covariance)).mean(axis=0).filled(0)
             variance = x.var(axis=0) + uncertainty
             mean, variance = self._or_default(x.mean(axis=0), variance, x.count(axis=0) >= 3)
-            prior, now = Prior(mean, np.diag(variance)), np.array([mean, np.sqrt(variance)])
-            if np.abs(now - before).max() < EM_TOLERANCE:
+            prior = Prior(mean, np.diag(variance))
+            self.refit(prior, n_starts=0)
+            now = sum(_evidence(found) for found in self.estimates if not found.failed)
+            if abs(now - before) < EM_TOLERANCE * len(self.estimates):
                 return prior, True
             before = now
-            self.refit(prior, n_starts=0)
         return prior, False

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.extending import intrinsic
+from numba.extending import intrinsic, register_jitable
 
 compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
-inner = numba.njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+inner = register_jitable(error_model="numpy")
 
 MAX_ITERATIONS = 500
 MAX_STEP = 2.0  # Longer steps leap onto the plateaus that logit and log spaces have at their ends.
@@ -41,8 +41,7 @@ class Problem(NamedTuple):
     cells: np.ndarray
 
 
-@intrinsic
-def _call(context: Any, function: Any, n: Any, a: Any, b: Any, c: Any, d: Any, e: Any) -> Any:
+def _call_walk(context: Any, function: Any, n: Any, a: Any, b: Any, c: Any, d: Any, e: Any) -> Any:
     """Call the walk at address `function`, to score `n` trials."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -54,6 +53,9 @@ def _call(context: Any, function: Any, n: Any, a: Any, b: Any, c: Any, d: Any, e
         return builder.call(target, [integer(0), arguments[1], *arrays, *unused])
 
     return numba.float64(*[numba.int64] * 7), generate
+
+
+_call: Any = intrinsic(_call_walk)
 
 
 @inner
@@ -72,6 +74,8 @@ def _cost(x: np.ndarray, problem: Problem) -> float:
     for i in range(len(slots)):
         cells[i] = values[slots[i]]
     cost = -_call(walk[0], walk[1], walk[2], walk[3], walk[4], walk[5], walk[6])
+    if cost == 0:  # `walk.CRASHED`, which ends the search.
+        return -math.inf
     for i in range(len(precision)):
         row = 0.0
         for j in range(len(precision)):
@@ -187,3 +191,5 @@ def evaluate(points: np.ndarray, problem: Problem, costs: np.ndarray) -> None:
     """Fill `costs` with the cost of each point."""
     for i in range(len(points)):
         costs[i] = _cost(points[i], problem)
+        if costs[i] == -math.inf:
+            break

@@ -73,8 +73,8 @@ def exceedance(alpha: np.ndarray) -> np.ndarray:
     """
     from scipy.special import gammainc, gammainccinv, gammaincinv, gammaln
 
-    ends = np.log([gammaincinv(alpha.max(), 1e-13), gammainccinv(alpha.max(), 1e-13)])
-    log_x, step = np.linspace(*ends, GRID_POINTS, retstep=True)
+    low, high = gammaincinv(alpha.max(), 1e-13), gammainccinv(alpha.max(), 1e-13)
+    log_x, step = np.linspace(np.log(low), np.log(high), GRID_POINTS, retstep=True)
     shape, x = alpha[:, None], np.exp(log_x)
     below = gammainc(shape, x)
     density = np.exp(shape * log_x - x - gammaln(shape))
@@ -93,7 +93,7 @@ def _select_families(evidence: np.ndarray, membership: pd.Series, seed: int) -> 
 
     stream, n_models = random_stream(seed, "families"), len(prior)
     offsets = n_models * np.arange(CHAINS)[:, None]
-    counts, shares = np.zeros((CHAINS, n_models)), []
+    counts, shares = np.zeros((CHAINS, n_models), int), []
     for _ in range(BURN_IN + KEPT):
         frequency = stream.gamma(prior + counts) + 1e-300
         frequency /= frequency.sum(axis=1, keepdims=True)

@@ -108,7 +108,7 @@ def load_space(settings: Behavior) -> ModelSpace:
 
 def build_space(paradigm: Paradigm, listed: Sequence[Model], settings: Behavior) -> ModelSpace:
     models = [_configure(model, settings.parameters, settings.vary) for model in listed]
-    problems = []
+    problems: list[str] = []
     for name, variant in sorted(settings.variants.items()):
         base = replace(find_model(variant.model, paradigm), name=name)
         changes = settings.parameters | variant.parameters

@@ -1,7 +1,7 @@
 """Tables with a row per trial: a model's signals, and simulated players."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,7 @@ from socialrl.seeds import random_stream
 from socialrl.tables import as_number
 
 # One set for everyone, or a table with a row per participant (and `fit_by` level), such as fits.
-Parameters = Mapping[str, float] | pd.Series | pd.DataFrame
+Parameters: TypeAlias = Mapping[str, float] | pd.Series | pd.DataFrame
 
 
 class ImpossibleBeliefs(UserError):

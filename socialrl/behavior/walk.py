@@ -20,8 +20,8 @@ SIGNALS: Any = None
 N_STATE_VALUES = 0
 
 SCORE, RECORD, SIMULATE = 0, 1, 2
-# Returned when a model's own code raises, as on an index out of range.
-CRASHED = math.inf
+# What numba returns when a model's own code raises. A true result is kept just below it.
+CRASHED = 0.0
 
 
 def walk(
@@ -48,34 +48,31 @@ def walk(
     options, draws = carray(options_at, (n, 2), TRIAL), carray(draws_at, n, np.float64)
     # log p = min(z, 0) - log(1 + exp(-|z|)). Multiplying the last terms saves a log per trial.
     total, product = 0.0, 1.0
-    try:
-        for t in range(n):
-            trial, cell = trials[t], cells[cell_of_trial[t]]
-            state, out = states[trial.chain], signals[0 if mode == SCORE else t]
-            if trial.first:
-                for i in range(N_STATE_VALUES):
-                    state_values[trial.chain, i] = cell.initial[i]
-            log_odds = choose(cell.p, state, before[t], out)
-            if trial.choice >= 0:
-                if mode == SIMULATE:
-                    trials[t] = options[t, 1 if draws[t] * (1 + math.exp(-log_odds)) < 1 else 0]
-                z = log_odds if trial.choice == 1 else -log_odds
-                if math.isnan(z):
+    for t in range(n):
+        trial, cell = trials[t], cells[cell_of_trial[t]]
+        state, out = states[trial.chain], signals[0 if mode == SCORE else t]
+        if trial.first:
+            for i in range(N_STATE_VALUES):
+                state_values[trial.chain, i] = cell.initial[i]
+        log_odds = choose(cell.p, state, before[t], out)
+        if trial.choice >= 0:
+            if mode == SIMULATE:
+                trials[t] = options[t, 1 if draws[t] * (1 + math.exp(-log_odds)) < 1 else 0]
+            z = log_odds if trial.choice == 1 else -log_odds
+            if math.isnan(z):
+                return -math.inf
+            out.log_odds_of_choice = z
+            if trial.scored:
+                total += min(z, 0.0)
+                product *= 1 + math.exp(-abs(z))
+                if product > 1e300:
+                    total, product = total - math.log(product), 1.0
+        if trial.learns:
+            learn(cell.p, state, trial, out)
+            for i in range(N_STATE_VALUES):
+                if not math.isfinite(state_values[trial.chain, i]):
                     return -math.inf
-                out.log_odds_of_choice = z
-                if trial.scored:
-                    total += min(z, 0.0)
-                    product *= 1 + math.exp(-abs(z))
-                    if product > 1e300:
-                        total, product = total - math.log(product), 1.0
-            if trial.learns:
-                learn(cell.p, state, trial, out)
-                for i in range(N_STATE_VALUES):
-                    if not math.isfinite(state_values[trial.chain, i]):
-                        return -math.inf
-            if trial.choice >= 0:
-                state.last_choice = trial.choice
-            out.reached = 1.0
-    except Exception:
-        return CRASHED
-    return total - math.log(product)
+        if trial.choice >= 0:
+            state.last_choice = trial.choice
+        out.reached = 1.0
+    return total - math.log(product) - 1e-300

@@ -72,8 +72,9 @@ class Behavior(TrialSource):
     method: Literal["ml", "map", "two_stage", "em"] = "map"
     """Maximum likelihood, maximum a posteriori, a refit under the group's ML estimates, or
     hierarchical expectation-maximisation."""
-    starts: int = Field(default=8, ge=1, le=1000)
-    """Starting points per fit: the priors' medians, then seeded draws."""
+    starts: int | None = Field(default=None, ge=1, le=1000)
+    """Starting points per fit: the priors' medians, then seeded draws. Default: 8, or 24 for
+    maximum likelihood."""
     parameters: dict[str, ParameterSettings] = {}
     """Priors, bounds and fixed values, for every model that has the parameter."""
     reset: Columns | None = None

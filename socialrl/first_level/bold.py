@@ -88,7 +88,7 @@ def fit_bold(
                     f"{image_name(image)}: no voxel of the mask has a finite signal that varies, "
                     "in this run and those before it. Check the image and the mask."
                 )
-        for one in passes:
+        for one in passes if not usable.all() else []:
             one.residuals = one.residuals.take(usable)
         residuals = [one.residuals for one in passes]
         model = solve(design, bases, residuals, voxel_step(order), bias_correction, threads)

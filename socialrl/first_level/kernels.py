@@ -13,20 +13,33 @@ ByAxis = tuple[np.ndarray, ...]
 
 
 @compiled
-def _add_pair(out: np.ndarray, tap: float, before: np.ndarray, after: np.ndarray) -> None:
-    for i in range(len(out)):
-        out[i] += tap * (before[i] + after[i])
+def _filter(source: np.ndarray, starts: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
+    """out[i] = the sum of taps[k] * source[starts[k] + i], for symmetric taps.
+
+    Three pairs of taps go through the data at a time, as memory limits this more than arithmetic.
+    The middle tap is a pair of halves, and pairs beyond it weigh nothing.
+    """
+    middle = len(taps) // 2
+    for k in range(0, middle + 1, 3):
+        u, a, b = _pair(source, starts, taps, k)
+        v, c, d = _pair(source, starts, taps, k + 1)
+        w, e, f = _pair(source, starts, taps, k + 2)
+        if k == 0:
+            for i in range(len(out)):
+                out[i] = u * (a[i] + b[i]) + v * (c[i] + d[i]) + w * (e[i] + f[i])
+        else:
+            for i in range(len(out)):
+                out[i] += u * (a[i] + b[i]) + v * (c[i] + d[i]) + w * (e[i] + f[i])
 
 
 @compiled
-def _filter(source: np.ndarray, starts: np.ndarray, taps: np.ndarray, out: np.ndarray) -> None:
-    """out[i] = the sum of taps[k] * source[starts[k] + i], for symmetric taps."""
+def _pair(
+    source: np.ndarray, starts: np.ndarray, taps: np.ndarray, k: int
+) -> tuple[np.float32, np.ndarray, np.ndarray]:
     middle = len(taps) // 2
-    centre, tap = source[starts[middle] :], taps[middle]
-    for i in range(len(out)):
-        out[i] = tap * centre[i]
-    for k in range(middle):
-        _add_pair(out, taps[k], source[starts[k] :], source[starts[-1 - k] :])
+    share = 1.0 if k < middle else 0.5 if k == middle else 0.0
+    k = min(k, middle)
+    return np.float32(share * taps[k]), source[starts[k] :], source[starts[-1 - k] :]
 
 
 @compiled
@@ -36,11 +49,12 @@ def _fill_plane(
     """A slice's difference from the reference at rows `ys` and columns `xs`; 0 if not finite."""
     first, width = xs.min(), xs.max() + 1 - xs.min()
     pad = (len(xs) - width) // 2
+    one = np.float32(1)  # turns each type into the narrowest float that holds it exactly
     for y in range(len(ys)):
         a, b, row = now[ys[y], first:], then[ys[y], first:], out[y * len(xs) :]
         inside = row[pad:]
         for x in range(width):
-            change = np.float32((np.float64(a[x]) - np.float64(b[x])) * slope)
+            change = np.float32(one * a[x] - one * b[x]) * np.float32(slope)
             inside[x] = change if abs(change) < np.inf else np.float32(0)
         for x in range(pad):
             row[x] = inside[xs[x] - first]

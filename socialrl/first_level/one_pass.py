@@ -31,7 +31,7 @@ class RunPass:
     mean: np.ndarray
     """Unsmoothed and over the uncensored scans, like `sd`."""
     sd: np.ndarray
-    physiological_share: np.ndarray | None
+    physiological_share: np.ndarray
     dvars: np.ndarray
     roi_series: np.ndarray
     """Scans x ROIs: weighted means of the usable voxels, scaled like the voxels."""
@@ -77,7 +77,7 @@ def read_run(
     in_rois = in_rois[hopeful[in_rois]]
     roi_weights = rois[:, in_rois]
 
-    glm, latest = VoxelSums(basis, len(voxels)), np.zeros(len(voxels), np.float32)
+    glm, latest = VoxelSums(basis, len(voxels), threads), np.zeros(len(voxels), np.float32)
     sums, squares = np.zeros((2, len(voxels)))
     sample = np.unique(np.linspace(0, len(voxels) - 1, SAMPLE_VOXELS).astype(int))
     steps, roi_sums = np.empty(basis.n_scans), np.empty((basis.n_scans, rois.shape[0]))

@@ -52,7 +52,11 @@ def assess(
         tsnr = [np.where(one.usable, one.mean / one.sd, 0) for one in passes]
         coverage = np.array([rois @ one.usable for one in passes])
         roi_tsnr = np.mean([rois @ one for one in tsnr] / coverage, axis=0)
-    shares = [one.physiological_share for one in passes if one.physiological_share is not None]
+    shares = [
+        one.physiological_share
+        for basis, one in zip(bases, passes, strict=True)
+        if basis.run.physiological
+    ]
     sampled = usable[passes[0].sample]
     sample = passes[0].sample[sampled]
     classes = model.noise_classes[np.cumsum(usable)[sample] - 1]

@@ -1,7 +1,6 @@
 """Generalised least squares for each run, from the sums that `basis` describes."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from socialrl.first_level.basis import Residuals, RunBasis, norms
 from socialrl.first_level.design import Design
 from socialrl.first_level.model import Model, RunFit
 from socialrl.first_level.noise import default_order, estimate_noise, filters
+from socialrl.first_level.threads import for_each
 
 
 def noise_order(design: Design, fixed: int | None) -> int:
@@ -87,8 +87,7 @@ def _fit_run(
         coefficients[members[index]] = voxels.coefficients + probes @ to_change[:, first:]
         variance[members[index]] = np.maximum(squares, 1e-6 * voxels.lag_sums[:, 0]) / basis.df
 
-    with ThreadPoolExecutor(threads) as pool:
-        list((pool.map if threads > 1 else map)(fit_class, range(len(members))))
+    for_each(fit_class, range(len(members)), threads)
     return RunFit(
         basis.loadings, coefficients, covariances, variance, taps, log_determinants, basis.df
     )

@@ -3,6 +3,7 @@
 import numpy as np
 
 from socialrl.first_level.basis import Residuals, RunBasis, complement, lag_sums, norms
+from socialrl.first_level.threads import for_each
 
 CHUNK_SCANS = 48
 BLOCK_VOXELS = 1024  # a block's scans and sums fit in the processor's cache
@@ -11,8 +12,8 @@ BLOCK_VOXELS = 1024  # a block's scans and sums fit in the processor's cache
 class VoxelSums:
     """Write each scan into `next_row()`, then call `finish`."""
 
-    def __init__(self, basis: RunBasis, n_voxels: int) -> None:
-        self.basis, self.n_voxels = basis, n_voxels
+    def __init__(self, basis: RunBasis, n_voxels: int, threads: int) -> None:
+        self.basis, self.n_voxels, self.threads = basis, n_voxels, threads
         # The first rows hold the end of the chunk before, for the lagged products.
         self.chunk = np.zeros((basis.order + CHUNK_SCANS, n_voxels), np.float32)
         self.summed = self.waiting = 0
@@ -30,42 +31,44 @@ class VoxelSums:
     def _add_chunk(self) -> None:
         order, count = self.basis.order, self.waiting
         weights = self.basis.weights[self.summed : self.summed + count]
-        for block in self.blocks:
+
+        def add(block: slice) -> None:
             scans = self.chunk[: order + count, block].astype(float)
             self.products[block] += scans[order:].T @ weights
             self.lag_sums[block] += lag_sums(scans, order)
+
+        for_each(add, self.blocks, self.threads)
         self.chunk[:order] = self.chunk[count : count + order]
         self.summed, self.waiting = self.summed + count, 0
 
-    def finish(self) -> tuple[Residuals, np.ndarray, np.ndarray | None]:
-        """The residuals, each voxel's mean over the uncensored scans, and `_physiological`."""
+    def finish(self) -> tuple[Residuals, np.ndarray, np.ndarray]:
+        """The residuals, each voxel's mean over the uncensored scans, and a share.
+
+        The share is that of the otherwise unexplained variance which the physiological columns
+        explain. It is adjusted for their number, so it is about 0 where they explain nothing.
+        """
         self._add_chunk()
         del self.chunk
-        basis = self.basis
+        basis, run = self.basis, self.basis.run
+        others = run.matrix.drop(columns=list(run.physiological)).to_numpy(float)
+        physiological = complement(basis.q.T @ (others / norms(others)))
+        to_mean = basis.q.sum(axis=0) / (~run.censored).sum()
+        mean, explained = np.empty((2, self.n_voxels))
         kept = Residuals(
             np.empty((self.n_voxels, basis.rank - basis.n_nuisance), np.float32),
             np.empty((self.n_voxels, basis.probes.shape[1]), np.float32),
             self.lag_sums,
         )
-        for block in self.blocks:
+
+        def reduce(block: slice) -> None:
             part = basis.residuals(self.products[block], self.lag_sums[block])
             for name, values in vars(part).items():
                 getattr(kept, name)[block] = values
-        fitted = self.products[:, : basis.rank]
-        mean = fitted @ basis.q.sum(axis=0) / (~basis.run.censored).sum()
-        return kept, mean, self._physiological(fitted, kept.lag_sums[:, 0])
+            fitted = self.products[block, : basis.rank]
+            mean[block] = fitted @ to_mean
+            explained[block] = np.square(fitted @ physiological).sum(axis=1)
 
-    def _physiological(self, fitted: np.ndarray, squares: np.ndarray) -> np.ndarray | None:
-        """The share of the otherwise unexplained variance that the physiological columns explain.
-
-        It is adjusted for their number, so it is about 0 where they explain nothing.
-        """
-        basis = self.basis
-        if not basis.run.physiological:
-            return None
-        others = basis.run.matrix.drop(columns=list(basis.run.physiological)).to_numpy(float)
-        directions = complement(basis.q.T @ (others / norms(others)))
-        explained = np.concatenate(
-            [np.square(fitted[block] @ directions).sum(axis=1) for block in self.blocks]
-        )
-        return 1 - squares / basis.df / ((squares + explained) / (basis.df + directions.shape[1]))
+        for_each(reduce, self.blocks, self.threads)
+        squares = kept.lag_sums[:, 0]
+        without = (squares + explained) / (basis.df + physiological.shape[1])
+        return kept, mean, 1 - squares / basis.df / without

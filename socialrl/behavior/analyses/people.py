@@ -118,7 +118,10 @@ def model_parameters(
         and name not in (*errors, *behavior.fit_by)
         and rows[name].notna().any()
     ]
-    return rows, names
+    # A sign that the choices leave open is stored as a default, which would bias every mean.
+    flags = rows["flags"].fillna("").astype(str) + " "
+    known = {n: rows[n].mask(flags.str.contains(f"undetermined:{n} ", regex=False)) for n in names}
+    return rows.assign(**known), names
 
 
 def _per_level(names: Sequence[str], trials: pd.DataFrame, by: Sequence[str]) -> list[str]:

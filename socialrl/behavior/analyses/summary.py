@@ -14,7 +14,7 @@ from socialrl.behavior.analyses.pairwise import EVERYONE, follow_ups
 from socialrl.behavior.analyses.people import model_parameters
 from socialrl.behavior.analyses.per_person import default_performance, layout, measure_table
 from socialrl.behavior.analyses.statistics import regression, spearman
-from socialrl.behavior.labels import label, level_name
+from socialrl.behavior.labels import level_name
 from socialrl.behavior.space import load_space
 from socialrl.config.behavior import Behavior
 from socialrl.config.behavior_analyses import BehaviorAnalyses
@@ -43,7 +43,7 @@ def summarise(
     measures = measure_table(choices, by)
     variables = _variables(measures, fits, model, behavior, settings.within)
 
-    tables = {}
+    tables: Tables = {}
     if settings.between or settings.within:
         tables |= _comparisons(variables, people, settings)
     if performance := settings.performance or default_performance(layout(measures)[1]):
@@ -52,7 +52,7 @@ def summarise(
         tables |= social.advice_by_cue(choices, people.get(settings.by or settings.between))
     if "stay_other" in measures:
         pooled = measure_table(choices, []) if by else measures
-        tables |= _orientation(pooled.set_index("participant_id"), fits, model, people)
+        tables |= _orientation(pooled.set_index("participant_id"), fits, model, behavior, people)
 
     # Averaged over cooperative and competitive people, learning for the other would cancel out.
     shown = settings.between or settings.by or ("svo_class" if "stay_other" in measures else None)
@@ -68,7 +68,7 @@ def _variables(
     """Each measure's and parameter's kind, name, and rows of participant_id, condition, value."""
 
     def rows(table: pd.DataFrame, name: str) -> pd.DataFrame:
-        condition = table.get(within, EVERYONE)
+        condition = level_labels(table, [within]) if within and within in table else EVERYONE
         return table[["participant_id"]].assign(
             condition=condition, value=table[name].astype(float)
         )
@@ -78,7 +78,9 @@ def _variables(
     estimates, names = model_parameters(fits, model, behavior)
     for name, column in load_space(behavior).model(model).vary.items():
         if column == within:
-            columns = {level_name(name, label(x)): x for x in measures[within].dropna().unique()}
+            columns = {
+                level_name(name, x): x for x in sorted(set(level_labels(measures, [column])))
+            }
             parts = [
                 rows(estimates, c).assign(condition=x) for c, x in columns.items() if c in names
             ]
@@ -156,7 +158,7 @@ def _performance(
 
 
 def _orientation(
-    measures: pd.DataFrame, fits: pd.DataFrame, model: str, people: pd.DataFrame
+    measures: pd.DataFrame, fits: pd.DataFrame, model: str, behavior: Behavior, people: pd.DataFrame
 ) -> Tables:
     classes = {"stay_class": svo.classify(measures["stay_other"])}
     tables = {}
@@ -164,8 +166,11 @@ def _orientation(
         classes = {"svo_class": people["svo_class"], **classes}
         if "p_prosocial_gain" in measures:
             tables["preference_tests"] = social.preference_tests(measures, people["svo_class"])
-    if len(having := fits.loc[fits.reindex(columns=["gamma"])["gamma"].notna(), "model"]):
-        source = model if (having == model).any() else having.iloc[0]
-        gamma = fits[fits["model"] == source].groupby("participant_id")["gamma"].mean()
+    models = load_space(behavior).models
+    # If the model in use has no gamma, the first that has one speaks for it.
+    if source := next((m for m in (model, *models) if "gamma" in models[m].estimated), None):
+        estimates, names = model_parameters(fits, source, behavior)
+        gammas = estimates[[name for name in names if name.split("_")[0] == "gamma"]]
+        gamma = gammas.mean(axis=1).groupby(estimates["participant_id"]).mean()
         tables["gamma_by_class"] = social.gamma_by_class(gamma, classes).assign(model=source)
     return tables

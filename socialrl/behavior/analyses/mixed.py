@@ -1,6 +1,6 @@
 """Group by condition mixed models with likelihood-ratio tests (Kleberg et al. 2023).
 
-statsmodels' MixedLM takes a hundred times as long, and its default optimiser misses the optimum
+statsmodels' MixedLM takes many times as long, and its default optimiser misses the optimum
 when the participants' variance is zero.
 """
 

@@ -17,7 +17,7 @@ def test_a_cardiac_artefact_is_removed_where_it_was_planted(tmp_path):
     pulsing[midbrain] += 8 * np.cos(cycle - 1) + 3 * np.sin(2 * cycle)
 
     plain = pd.DataFrame({"task": task, "constant": 1.0})
-    corrected = plain.join(physio.retroicor(write(tmp_path, body()), TIMES))
+    corrected = plain.join(physio.retroicor(write(tmp_path, body(rate=500)), TIMES))
 
     def mean_t(data, design):
         bold, mask = (nib.Nifti1Image(x, np.eye(4)) for x in (data, np.ones((8, 8, 8))))

@@ -6,7 +6,7 @@ Only names are parsed by bids2table. Its sidecar reader passes over malformed JS
 
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -111,6 +111,12 @@ class Layout:
         found = {file.entities.get(entity) for file in self.files() if file.kind in kinds}
         return sorted(value for value in found if value)
 
+    @cached_property
+    def scan_entities(self) -> set[tuple[str, str]]:
+        """Everyone's, so that a filter means the same for all participants."""
+        scans = (file for file in self.files() if file.kind in ("bold", "raw"))
+        return {entity for file in scans for entity in file.entities.items()}
+
     def for_task(self, task: str) -> Self:
         def chosen(files: list[BidsFile]) -> list[BidsFile]:
             return [file for file in files if file.entities.get("task", task) == task]
@@ -138,17 +144,16 @@ class Layout:
 
 
 def filtered(
-    files: list[BidsFile], filters: Entities, in_use: Iterable[str] = ()
+    files: list[BidsFile], filters: Entities, peers: Collection[tuple[str, str]] = ()
 ) -> list[BidsFile]:
-    """Files that lack a filter's entity pass, unless it is `in_use` or others among them have it.
+    """Files that lack a filter's entity pass, unless one of them or of their `peers` meets it.
 
     So `res: 2` leaves the events alone, and `acq: mb` drops a scan without `acq`.
     """
-    for key, wanted in filters.items():
-        allowed = {None if wanted == ABSENT else normalised(wanted)}
-        if key not in in_use and not any(file.entities.get(key) in allowed for file in files):
-            allowed.add(None)
-        files = [file for file in files if file.entities.get(key) in allowed]
+    for key, value in filters.items():
+        wanted = None if value == ABSENT else normalised(value)
+        is_met = (key, wanted) in peers or any(file.entities.get(key) == wanted for file in files)
+        files = [f for f in files if f.entities.get(key) in (wanted, wanted if is_met else None)]
     return files
 
 

@@ -1,33 +1,114 @@
-"""The other packages' checks of a study's settings against its tables."""
+"""Holds the settings of every later stage against the study's tables."""
+
+from contextlib import suppress
 
 import pandas as pd
 
-from socialrl import first_level, rois
+from socialrl import behavior, first_level, group, rois
+from socialrl.behavior import analyses, svo
 from socialrl.config import Config
-from socialrl.dataset.findings import Findings
-from socialrl.dataset.records import Run
+from socialrl.config.first_level import FirstLevel
+from socialrl.config.group import GroupTest
+from socialrl.dataset.findings import Findings, listing
+from socialrl.dataset.records import Run, Study
+from socialrl.errors import UserError, suggest
+from socialrl.group.formulas import parse_formula
+from socialrl.tables import condition_columns, select_rows
 
 
-def check_analyses(
-    config: Config,
-    participants: pd.DataFrame,
-    trials: pd.DataFrame | None,
-    runs: list[Run],
-    found: Findings,
-) -> None:
-    signals: list[str] = []
+def check_analyses(config: Config, study: Study, found: Findings) -> None:
+    """A check that needs what an earlier one found broken is passed over."""
+    found.problems += svo.problems(study.svo_tables)
+    trials, signals = study.trials, []
     if config.behavior:
-        from socialrl import behavior
-
+        trials = None
         with found.collecting():
-            signals = list(behavior.signal_names(config.behavior))
-            if trials is not None:
-                found.problems += behavior.problems(trials, config.behavior)
-    if config.first_level:
-        inputs = [
-            first_level.RunInputs(run.label, run.events, run.tr, run.n_scans, run.start_time)
-            for run in runs
-            if len(run.events) and not (config.behavior and trials is None)
-        ]
-        found.problems += first_level.problems(config.first_level, inputs, signals)
-        found.problems += rois.problems(config.rois, config.space)
+            signals = behavior.signal_names(config.behavior)
+            if study.trials is not None and len(study.trials):
+                if faults := behavior.problems(study.trials, config.behavior):
+                    raise UserError(*faults)
+                trials = study.trials
+    found.problems += analyses.problems(study.participants, trials, config)
+    if not (settings := config.first_level):
+        return
+
+    runs = [run for own in study.runs.values() for run in own if len(run.events)]
+    if config.behavior and (study.trials is None or not signals):
+        runs = []
+    _check_events(settings, runs, signals, found)
+    found.problems += rois.problems(config.rois, config.space)
+    if config.behavior and trials is None:
+        return
+    fitted = analyses.covariate_names(
+        study.participants, trials, config.behavior, config.behavior_analyses, config.svo
+    )
+    expressions = first_level.contrast_expressions(settings)
+    t_contrasts = [name for name, expression in expressions.items() if isinstance(expression, str)]
+    if len(study.participants):
+        found.problems += group.problems(
+            config.group.tests, study.participants, fitted, t_contrasts, config.rois
+        )
+    for name, test in sorted(config.group.tests.items()):
+        with suppress(UserError):  # a test that cannot be read has been reported above
+            found.problems += _absent_covariates(name, test, study.participants)
+    if runs:
+        columns = {*signals, *(name for run in runs for name in run.events)}
+        people = [*study.participants, *fitted]
+        found.problems += rois.analysis_problems(
+            config.roi_analyses, config.rois, t_contrasts, settings.events, sorted(columns), people
+        )
+
+
+def _absent_covariates(name: str, test: GroupTest, participants: pd.DataFrame) -> list[str]:
+    """A test may do without someone only if the config says so."""
+    people = participants[select_rows(participants, test.where or "1")]
+    return [
+        f"group.tests.{name}: the participants' table has no {column!r} for "
+        f"{listing(people.loc[people[column].isna(), 'participant_id'])}. Fill it in, or test "
+        f"the others with `where: \"{column} != 'n/a'\"`."
+        for column in dict.fromkeys([*parse_formula(test.formula).functions, test.by])
+        if column in people and people[column].isna().any()
+    ]
+
+
+def _check_events(
+    settings: FirstLevel, runs: list[Run], signals: list[str], found: Findings
+) -> None:
+    inputs = [
+        first_level.RunInputs(run.label, run.events, run.tr, run.n_scans, run.start_time)
+        for run in runs
+    ]
+    modulators = {m.column for event in settings.events.values() for m in event.modulators}
+    known = sorted({*signals, *(name for run in runs for name in run.events.columns.tolist())})
+    unknown = sorted(modulators.difference(known)) if runs and signals else []
+    faults = [
+        f"first_level.events: the modulator {name!r} is neither a signal of the model nor a "
+        f"column of the events. {suggest(name, known)}"
+        for name in unknown
+    ]
+    faults += first_level.problems(settings, inputs, [*signals, *unknown])
+    found.problems += faults
+    if faults or not signals:
+        return
+    for name in sorted(modulators.intersection(signals)):
+        if any(name in run.events for run in runs):
+            found.notes.append(f"{name!r} is the model's signal; the events' is original_{name}.")
+    for run in runs:
+        if (loose := run.events["trial"].isna()).any():
+            with found.collecting():
+                _require_trials(settings, run.events[loose], signals)
+
+
+def _require_trials(settings: FirstLevel, loose: pd.DataFrame, signals: list[str]) -> None:
+    """`loose` rows belong to no trial, so no signal will have a value there."""
+    for name, event in settings.events.items():
+        for modulator in event.modulators:
+            condition = " and ".join(f"({x or 1})" for x in (event.where, modulator.where))
+            if modulator.column not in signals or set(signals) & set(condition_columns(condition)):
+                continue
+            if len(rows := loose[select_rows(loose, condition)]):
+                raise UserError(
+                    f"{rows['source_file'].iloc[0]}, row {rows['source_row'].iloc[0]}: belongs to "
+                    f"no trial, so event {name!r} has no {modulator.column!r} there. Give the "
+                    "event a `where`, or number the row's trial and keep it in `behavior.where`."
+                )

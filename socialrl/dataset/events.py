@@ -8,9 +8,9 @@ from socialrl.config import Config
 from socialrl.dataset.bids import entities_of
 from socialrl.dataset.findings import Findings
 from socialrl.dataset.people import People, check_absent_runs
-from socialrl.dataset.rows import Rows, Source
+from socialrl.dataset.rows import RUN, Rows, Source
 from socialrl.dataset.run_files import Files, order_problems
-from socialrl.dataset.trial_sources import RUN, plain_events, trials_in_events, trials_in_table
+from socialrl.dataset.trial_sources import plain_events, trials_in_events, trials_in_table
 from socialrl.errors import UserError
 from socialrl.tables import read_table
 

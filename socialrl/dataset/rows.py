@@ -15,6 +15,7 @@ from socialrl.dataset.ids import participant_id
 from socialrl.errors import UserError, suggest
 from socialrl.tables import read_table, unify_case
 
+RUN = ["participant_id", "run"]
 WILDCARD = re.compile(r"(\*\*/|\*|\{[a-z_]+\})")
 
 

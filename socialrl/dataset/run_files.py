@@ -120,12 +120,14 @@ class Files:
         return UserError(f"{name}: has no {what}. Add it, or list {name} under `exclude.runs`.")
 
     def _chosen(self, layout: Layout, kind: str) -> list[BidsFile]:
-        return filtered(layout.of(self.participant_id, kind), self.config.filters)
+        peers = layout.scan_entities if kind == "raw" else ()
+        return filtered(layout.of(self.participant_id, kind), self.config.filters, peers)
 
     def _in_space(self, kind: str) -> list[BidsFile]:
         files = self.derived.of(self.participant_id, kind) if self.derived else []
         files = [file for file in files if file.entities.get("space") == self.config.space]
-        return filtered(files, self.config.filters)
+        peers = self.derived.scan_entities if self.derived and kind == "bold" else ()
+        return filtered(files, self.config.filters, peers)
 
 
 def _named(file: BidsFile) -> Entities:

@@ -31,6 +31,7 @@ def load_study(config: Config) -> Study:
         found.problems += results_problems(config, _input_files(config))
     with found.collecting():
         study = _read(config, found)
+        check_analyses(config, study, found)
     found.raise_problems()
     return study
 
@@ -57,7 +58,6 @@ def _read(config: Config, found: Findings) -> Study:
     if trials is not None and config.behavior and config.behavior.table:
         participants = with_constants(participants, trials, covariates)
     svo_tables = read_svo(config, people.roster, ids, people.excluded, found)
-    check_analyses(config, participants, trials, scans.all_runs(), found)
 
     exclusions = pd.DataFrame(people.exclusions + scans.exclusions, columns=EXCLUSION_COLUMNS)
     return Study(
@@ -69,7 +69,7 @@ def _read(config: Config, found: Findings) -> Study:
         exclusions=exclusions.sort_values("participant_id", kind="stable", ignore_index=True),
         task=task,
         simulated=any("socialrl.simulate" in generated_by(f) for f in _folders(config)),
-        notes=list(dict.fromkeys(found.notes)),
+        notes=found.notes,
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from socialrl.behavior import load_paradigm
 from socialrl.config.behavior import Behavior
 from socialrl.config.trials import ColumnSource
 from socialrl.dataset.columns import each_distinct, joined, make_column, plain
@@ -42,8 +43,6 @@ def _same(name: str) -> ColumnSource:
 
 def make_recipe(rows: Rows, settings: Behavior, mentioned: Iterable[str]) -> Recipe:
     """`mentioned` has the names that other settings use: `columns` may define those too."""
-    from socialrl.behavior import load_paradigm
-
     paradigm = load_paradigm(settings)
     optional = [*paradigm.optional_columns, "rt"]
     sources = {name: _same(name) for name in paradigm.columns}

@@ -14,6 +14,9 @@ from socialrl.tables.files import Rows, read_rows
 
 DECIMAL_COMMA = re.compile(r"[+\-\u2212]?\d*,\d+([eE][+-]?\d+)?")
 GROUPED_BY_POINTS = re.compile(r"[+-]?[1-9]\d{0,2}\.\d{3}")
+GROUPED_WITH_DECIMALS = re.compile(
+    r"([+-]?[1-9]\d{0,2}([,.\xa0\u202f])\d{3}(?:\2\d{3})*)([,.])(\d+)"
+)
 
 
 def read_table(
@@ -79,7 +82,17 @@ def _check_widths(path: Path, rows: Rows, width: int, is_sheet: bool) -> None:
 
 def _clean(column: list[str]) -> list:
     stripped = [cell.strip() for cell in column]
-    return unify_case([np.nan if cell.lower() in MISSING else cell for cell in stripped])
+    cleaned = [np.nan if cell.lower() in MISSING else cell for cell in stripped]
+    if "," in "".join(stripped):
+        cleaned = [_ungrouped(cell) if cell == cell else cell for cell in cleaned]
+    return unify_case(cleaned)
+
+
+def _ungrouped(cell: str) -> str:
+    """A number with both a thousands separator and a decimal mark can be read in only one way."""
+    if (match := GROUPED_WITH_DECIMALS.fullmatch(cell)) and match[2] != match[3]:
+        return f"{match[1].replace(match[2], '')}.{match[4]}"
+    return cell
 
 
 def _use_decimal_points(path: Path, columns: dict, index: list[int], separator: str) -> None:

@@ -10,7 +10,15 @@ from socialrl.config.first_level import Event, FirstLevel
 from socialrl.errors import UserError, suggest
 from socialrl.first_level.events import Occurrences, RunInputs, occurrences
 from socialrl.first_level.expressions import names_in, parse
-from socialrl.first_level.names import contrast_expressions, name_pattern, regressor_names
+from socialrl.first_level.names import (
+    ANY_LEVEL,
+    MIXED_LEVELS,
+    basis_suffixes,
+    contrast_expressions,
+    event_term,
+    name_pattern,
+    regressor_names,
+)
 from socialrl.images import load_image
 from socialrl.tables import condition_columns
 
@@ -109,15 +117,32 @@ def _varies(values: np.ndarray) -> bool:
     return len(np.unique(values[~np.isnan(values)])) > 1
 
 
+def _level_beside_unsplit(settings: FirstLevel, keys: list) -> str | None:
+    """A level's name, in a contrast that also makes the levels share their slope."""
+    suffix = f"(?:{'|'.join(basis_suffixes(settings.hrf))})"
+    names = [key for key in keys if isinstance(key, str)]
+    for name, event in settings.events.items():
+        for family in ([None], [modulator.column for modulator in event.modulators]):
+            terms = [event_term(name, event, ANY_LEVEL, modulator) for modulator in family]
+            unsplit = [n for n in names for t in terms if re.fullmatch(t.unsplit + suffix, n)]
+            split = [n for n in names for t in terms if re.fullmatch(t.name + suffix, n)]
+            if event.split_by and unsplit and split:
+                return split[0]
+    return None
+
+
 def _contrast_problems(settings: FirstLevel, levels: Mapping[str, list[str]]) -> list[str]:
     pattern, found = name_pattern(settings, levels), []
     for contrast, expression in contrast_expressions(settings).items():
         rows = [expression] if isinstance(expression, str) else expression
         try:
-            names = [name for row in rows for name in names_in(parse(row))]
+            weights = [parse(row) for row in rows]
         except UserError as error:
             found.append(f"first_level.contrasts.{contrast}: {error}")
             continue
+        names = [name for row in weights for name in names_in(row)]
+        if mixed := _level_beside_unsplit(settings, [key for row in weights for key in row]):
+            found.append(f"first_level.contrasts.{contrast}: {MIXED_LEVELS.format(name=mixed)}")
         if not rows:
             found.append(f"first_level.contrasts.{contrast}: the list is empty. Name a regressor.")
         found += [

@@ -93,7 +93,7 @@ def read_confounds(
         censored |= offered.values(flag) != 0
     if settings.censor_fd_mm:
         if np.isnan(fd_mm).all():
-            raise offered.lacks("head motion, which `censor_fd_mm` needs", "Remove that setting.")
+            raise offered.error("has no head motion, which `censor_fd_mm` needs. Remove that.")
         censored |= fd_mm > settings.censor_fd_mm
 
     regressors: dict[str, np.ndarray] = {}
@@ -145,9 +145,9 @@ class _Columns:
             return None
         return np.column_stack([self.values(name) for name in MOTION])
 
-    def lacks(self, what: str, remedy: str) -> UserError:
+    def error(self, message: str) -> UserError:
         files = ", ".join(map(str, self.paths)) or "A run without a confounds table"
-        return UserError(f"{files}: has no {what}. {remedy}")
+        return UserError(f"{files}: {message}")
 
 
 def _current_name(name: str) -> str:
@@ -189,8 +189,8 @@ def _requested(offered: _Columns, request: str, censored: np.ndarray) -> dict[st
         return {}
     if request in MOTION_SETS:
         if (motion := offered.motion()) is None:
-            raise offered.lacks(
-                f"motion parameters ({', '.join(MOTION)})",
+            raise offered.error(
+                f"has no motion parameters ({', '.join(MOTION)}). "
                 "Name a file of them in `first_level.confound_files`, or set "
                 "`first_level.confounds` without motion.",
             )
@@ -199,9 +199,8 @@ def _requested(offered: _Columns, request: str, censored: np.ndarray) -> dict[st
         names = _components(offered, compcor[1], int(compcor[2]))
     elif not (names := offered.matching(_current_name(request))):
         keywords = [*MOTION_SETS, "acompcor6", "tcompcor6", "motion_outliers", "retroicor"]
-        raise offered.lacks(
-            f"confound {request!r}", suggest(request, [*keywords, *offered.sources])
-        )
+        advice = suggest(request, [*keywords, *offered.sources])
+        raise offered.error(f"has no confound {request!r}. {advice}")
     return {name: offered.values(name, censored) for name in names}
 
 
@@ -217,9 +216,9 @@ def _components(offered: _Columns, kind: str, count: int) -> list[str]:
             raise UserError(f"{sidecar}: cannot be read ({error}). Copy it again.") from None
         names = [name for name in names if masks[name] == "combined"]
     if len(names) < count:
-        raise offered.lacks(
-            f"{count} {kind}CompCor components, only {len(names)}",
-            "Ask for fewer in `first_level.confounds`, or exclude the run.",
+        raise offered.error(
+            f"has {len(names)} {kind}CompCor components, not {count}. "
+            "Ask for fewer in `first_level.confounds`, or exclude the run."
         )
     return names[:count]
 

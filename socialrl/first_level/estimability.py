@@ -9,6 +9,7 @@ from socialrl.errors import UserError, suggest
 from socialrl.first_level.basis import RANK_TOLERANCE
 from socialrl.first_level.expressions import Joint, Weights, names_in
 from socialrl.first_level.model import Model
+from socialrl.first_level.names import MIXED_LEVELS
 
 JOINT_CORRELATION = 0.5  # from which `joint_sum` and `joint_difference` count a level
 COLLINEAR_CORRELATION = 0.9  # from which a result is labelled
@@ -20,8 +21,8 @@ class Inestimable(Exception):
 
 def shared_families(model: Model, rows: list[Weights]) -> frozenset[str]:
     """The families whose levels share their slopes, because a contrast uses an unsplit name."""
-    for name in {name for row in rows for name in names_in(row)}:
-        known = {name for term in model.terms for name in (term.name, term.unsplit)}
+    known = {name for term in model.terms for name in (term.name, term.unsplit)}
+    for name in (name for row in rows for name in names_in(row)):
         if name not in known and not re.fullmatch(model.valid_names, name):
             raise UserError(f"There is no regressor {name!r}. {suggest(name, sorted(known))}")
     split = [term for term in model.terms if term.level is not None]
@@ -55,22 +56,16 @@ class Slopes:
             elif key in self.names:
                 vector[self.names.index(key)] += weight
             elif any(term.name == key for term in self.model.terms):
-                raise UserError(
-                    f"A contrast cannot use {key!r} together with the slope that its level shares "
-                    "with the others. Name the levels, or make two contrasts."
-                )
+                raise UserError(MIXED_LEVELS.format(name=key))
             else:
                 raise Inestimable(f"no run has an event for {key}")
         return vector
 
     def _joint(self, joint: Joint) -> np.ndarray:
         """The mean of first + sign x second, over the levels where the two go together so."""
+        terms = [term for term in self.model.terms if term.name in self.names]
         first, second = (
-            {
-                t.level: self.names.index(t.name)
-                for t in self.model.terms
-                if self._is(t.name, t.unsplit, name)
-            }
+            {t.level: self.names.index(t.name) for t in terms if name in (t.name, t.unsplit)}
             for name in joint[:2]
         )
         pairs = [(first[level], second[level]) for level in first if level in second]
@@ -82,9 +77,6 @@ class Slopes:
         for pair in pairs:
             vector[list(pair)] += np.array([1, joint.sign]) / len(pairs)
         return vector
-
-    def _is(self, term: str, unsplit: str, name: str) -> bool:
-        return term in self.names and name in (term, unsplit)
 
     def readout(self, vectors: np.ndarray) -> np.ndarray:
         """Rows that turn the runs' coefficients into the least-squares estimates of contrasts."""

@@ -9,6 +9,10 @@ from socialrl.config.first_level import Event, FirstLevel
 from socialrl.tables import label_key
 
 ANY_LEVEL = r"(?:(?!_x_)\w)+"
+MIXED_LEVELS = (
+    "{name!r} cannot be used together with an unsplit name, under which the levels share one "
+    "slope. Name the levels, or make two contrasts."
+)
 Expression = str | list[str]
 
 

@@ -73,7 +73,8 @@ def read_ahead(image: Any) -> Volumes:
         except Exception as error:
             ready.put(error)
 
-    threading.Thread(target=read, daemon=True).start()
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
     item = ready.get()
     try:
         while isinstance(item, np.ndarray):
@@ -83,5 +84,6 @@ def read_ahead(image: Any) -> Volumes:
         abandoned.set()
         while isinstance(item, np.ndarray):
             item = ready.get()
+        reader.join()
     if item is not None:
         raise item

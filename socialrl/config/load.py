@@ -36,7 +36,9 @@ class _Loader(yaml.SafeLoader):
                 line = key.start_mark.line + 1
                 raise yaml.YAMLError(f"Line {line} repeats the key {key.value!r}. Keep one.")
             seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
+        # Sorted, so that the order of keys cannot reach the results.
+        mapping = super().construct_mapping(node, deep)
+        return dict(sorted(mapping.items(), key=lambda item: str(item[0])))
 
 
 _Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("^(~|null|)$"), ["~", "n", ""])

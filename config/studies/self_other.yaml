@@ -1,0 +1,51 @@
+# Christopoulos & King-Casas (2015): learning what one's choices bring oneself and another.
+# Paths are relative to this file. docs/papers.md lists where this departs from the paper.
+bids: data/bids
+derivatives: data/fmriprep
+results: results
+task: selfother
+
+svo:
+  pest: data/bids/sub-*/beh/sub-*_task-pest_beh.tsv
+
+exclude:
+  svo_range_degrees: 15
+  missed_fraction: 0.35
+  block_missed_fraction: 0.5
+
+behavior:
+  paradigm: self_other        # the paper's model and its five alternatives
+  columns: {rt: duration}
+  use: gamma_sign
+
+first_level:
+  hrf: spm
+  confounds: [motion]
+  events:
+    choice: {onset: onset, duration: duration}
+    outcome:
+      onset: outcome_onset
+      duration: 0
+      split_by: block
+      modulators:
+        - {column: pe_self, where: self_varies}
+        - {column: pe_other, where: other_varies}
+  contrasts:
+    # One slope over the four blocks in which that outcome varies.
+    pe_self: outcome_x_pe_self
+    pe_other: outcome_x_pe_other
+
+group:
+  tests:
+    mean: {formula: "1"}
+    svo: {formula: svo, contrasts: pe_other}
+
+rois:
+  striatum: striatum
+  mpfc: mpfc
+
+roi_analyses:
+  anova:
+    region_by_error: {rois: [striatum, mpfc], contrasts: [pe_self, pe_other]}
+  time_courses:
+    pe_other: {event: outcome, signal: pe_other, rois: mpfc, align_by: gamma, trait: svo, classes: svo_class}

@@ -1,0 +1,3 @@
+from socialrl.cli import main
+
+main()

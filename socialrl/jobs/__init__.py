@@ -1,0 +1,1 @@
+"""What Snakemake schedules: jobs that are named by everything their results depend on."""

@@ -1,0 +1,1 @@
+"""Turns a checked study into jobs, and hands them to Snakemake."""

@@ -1,0 +1,126 @@
+"""What the Snakefile calls: before the first job, and after the last.
+
+Every cluster job imports this module too, so the libraries that planning needs load only there.
+"""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from filelock import FileLock, Timeout
+
+from socialrl import files
+from socialrl.errors import UserError
+from socialrl.jobs import records
+
+if TYPE_CHECKING:
+    from socialrl.jobs.job import Job
+
+CONFIG_VARIABLE = "SOCIALRL_CONFIG"
+_WORK_VARIABLE = "SOCIALRL_WORK"
+
+TARGETS = {
+    "behavior": ["summarise_behavior", "signals"],
+    "first_level": ["contrasts"],
+    "group": ["cluster_table", "roi_tests"],
+    "recovery": ["recover"],
+    "robustness": ["vary_analysis"],
+    "power": ["simulate_power"],
+}
+"""The parts of an analysis that can be asked for, and their last rules."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    jobs: list["Job"]
+    only_power: bool
+    lock: FileLock
+
+
+def prepare(configfiles: list[Any], targets: set[str]) -> Plan:
+    """Check the study and describe its jobs. Any problem ends the run with a message."""
+    from socialrl.config import load_config
+    from socialrl.dataset import load_study
+    from socialrl.plan.study import plan_study
+    from socialrl.plan.trust import plan_power
+
+    try:
+        config = load_config(_config_file(configfiles))
+        if only_power := targets == {"power"}:  # It needs no scans, so they are not checked.
+            jobs = [plan_power(config)]
+        else:
+            study = load_study(config)
+            jobs = plan_study(config, study)
+            for note in study.notes:
+                print(f"Note: {note}", file=sys.stderr)
+        work = config.results / records.WORK
+        for job in jobs:
+            records.save(job, work)
+    except UserError as error:
+        stop(str(error))
+    except OSError as error:
+        stop(f"{error}. Check that the inputs can be read and the results can be written.")
+    os.environ[_WORK_VARIABLE] = str(work)
+    return Plan(jobs, only_power, FileLock(work / "run.lock", thread_local=False))
+
+
+def _config_file(configfiles: list[Any]) -> Path:
+    if len(configfiles) > 1 or "--config" in sys.argv or "-C" in sys.argv:
+        raise UserError("A study's settings stand in one file. Give one --configfile, no --config.")
+    if given := [*configfiles, *filter(None, [os.environ.get(CONFIG_VARIABLE)])]:
+        return Path(given[0])
+    from socialrl.config import load_config
+    from socialrl.simulate.demo import ensure_demo_data
+
+    data = files.ROOT / "demo" / "data"
+    bids = load_config(files.DEMO_CONFIG).bids
+    if bids and bids.resolve().is_relative_to(data.resolve()):
+        ensure_demo_data(data, "advice")
+    return files.DEMO_CONFIG
+
+
+def working_directory() -> Path:
+    return Path(os.environ[_WORK_VARIABLE])
+
+
+def target(plan: Plan, name: str) -> list[str]:
+    """The files that mark a target as done."""
+    if name == "all":
+        wanted = plan.jobs
+    elif wanted := [job for job in plan.jobs if job.rule in TARGETS[name]]:
+        wanted += [job for job in plan.jobs if job.rule == "provenance"]
+    else:
+        stop(f"This config has nothing to do for `{name}`.")
+    return [f"{job.name}.done" for job in wanted]
+
+
+def begin(plan: Plan, on_cluster: bool) -> None:
+    work = working_directory()
+    try:
+        plan.lock.acquire(timeout=0)
+    except Timeout:
+        stop(f"{work.parent}: another run is writing here. Wait for it, or change `results`.")
+    rules = "simulate_power" if plan.only_power else "*"
+    records.remove_outdated(work, {job.name for job in plan.jobs}, rules)
+    if on_cluster:  # Compute nodes may have no writable home.
+        os.environ["XDG_CACHE_HOME"] = str(work / "cache")
+
+
+def print_findings(plan: Plan) -> None:
+    from socialrl.report.findings import power_summary, summary
+
+    print((power_summary if plan.only_power else summary)(working_directory().parent))
+
+
+def print_failures() -> NoReturn:
+    stop(
+        *records.failures(working_directory()),
+        "Some jobs failed. The finished ones are kept: mend the cause and run again.",
+    )
+
+
+def stop(*messages: str) -> NoReturn:
+    print(*messages, sep="\n", file=sys.stderr)
+    raise SystemExit(1)

@@ -1,0 +1,1 @@
+"""Pages, figures and the Methods text, made from the stored results."""

@@ -1,0 +1,1 @@
+"""Whole studies with planted effects. `study.simulate_study` writes one."""

@@ -1,0 +1,11 @@
+# A job per participant. On a cluster, the jobs of a `group` share one submission.
+
+# Raw scans -> fMRIPrep-style derivatives.
+declare("preprocess", environment="../../envs/ants.yaml")
+# Choices -> trial-wise prediction errors.
+declare("signals", group="participant")
+# Designs, and the one pass over the BOLD.
+declare("glm", group="participant")
+# The stored model -> maps and ROI estimates.
+declare("contrasts", group="participant")
+declare("page", group="participant")

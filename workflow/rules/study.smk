@@ -1,0 +1,18 @@
+# Jobs over the whole study. Those that take a second or two stay off the cluster.
+
+declare("provenance", local=True)
+# The analysis mask and the ROIs, on the grid of the BOLD.
+declare("regions", local=True)
+declare("fit_models")
+# Model comparison, measures and the covariates of the group tests.
+declare("summarise_behavior")
+declare("recover")
+# Who is analysed, with which covariates.
+declare("sample", local=True)
+# A job per entry of group.tests.
+declare("voxel_test")
+declare("cluster_table", local=True)
+declare("roi_tests")
+declare("vary_analysis")
+declare("simulate_power")
+declare("study_page")

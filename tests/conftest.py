@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["tests.studies"]
+
 ROOT = Path(__file__).parents[1]
 
 settings.register_profile(

@@ -109,7 +109,8 @@ def begin(plan: Plan, on_cluster: bool) -> None:
 
 
 def print_findings(plan: Plan) -> None:
-    from socialrl.report.findings import power_summary, summary
+    from socialrl.report.findings import summary
+    from socialrl.report.trust_power import power_summary
 
     print((power_summary if plan.only_power else summary)(working_directory().parent))
 

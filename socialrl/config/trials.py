@@ -6,6 +6,9 @@ from pydantic import field_validator, model_validator
 
 from socialrl.config.base import Column, Columns, ConfigPath, Section
 
+# A run may be named by a session and a run column.
+MOST_COLUMNS = {"participant_id": 1, "run": 2, "trial": 10}
+
 
 class ColumnSource(Section):
     """One of a paradigm's columns, made from the study's own."""
@@ -60,4 +63,13 @@ class TrialSource(Section):
         names = [str(name).strip().lower() for name in columns] if isinstance(columns, dict) else []
         if repeated := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"Names {repeated[0]!r} twice (letter case is ignored). Keep one.")
+        return columns
+
+    @field_validator("columns")
+    @classmethod
+    def _placed_by_columns(cls, columns: dict[str, ColumnSource]) -> dict[str, ColumnSource]:
+        for name, most in MOST_COLUMNS.items():
+            source = columns.get(name)
+            if source and (source.values or source.units or not 0 < len(source.column) <= most):
+                raise ValueError(f"For {name!r}, name up to {most} column(s) and nothing else.")
         return columns

@@ -186,9 +186,11 @@ def read_json(path: Path) -> dict:
 
 
 def generated_by(folder: Path) -> list[str]:
-    """The programs that a dataset's description credits."""
-    description = folder / "dataset_description.json"
-    programs = read_json(description).get("GeneratedBy") if description.exists() else None
+    """The programs that a dataset's description credits, if it has a readable one."""
+    try:
+        programs = read_json(folder / "dataset_description.json").get("GeneratedBy")
+    except UserError:
+        return []
     if not isinstance(programs, list):
         return []
     return [str(program.get("Name")) for program in programs if isinstance(program, dict)]

@@ -88,8 +88,6 @@ def find_people(
 
 def _id_column(config: Config) -> str | None:
     source = config.behavior and config.behavior.columns.get("participant_id")
-    if source and (len(source.column) != 1 or source.values):
-        raise UserError("behavior.columns.participant_id: name one column, without `values`.")
     return source.column[0] if source else None
 
 

@@ -40,8 +40,6 @@ def run_labels(rows: Rows, kept: pd.Series, settings: Behavior) -> pd.Series:
     columns = settings.columns["run"].column if "run" in settings.columns else []
     if not columns and "run" in rows.cells:
         columns = ["run"]
-    if len(columns) > 2:
-        raise UserError("behavior.columns.run: give the run's column, or the session's and run's.")
     texts = rows.cells[columns] if columns else rows.origin[["run"]]
     labels = each_distinct(texts.iloc[:, -1], partial(_entity, "run"))
     if len(columns) == 2:
@@ -59,7 +57,9 @@ def run_labels(rows: Rows, kept: pd.Series, settings: Behavior) -> pd.Series:
 
 
 def _entity(key: str, text: str) -> str | None:
-    label = text if re.match(r"(ses|run)-", text, re.IGNORECASE) else f"{key}-{plain(text)}"
+    """`2`, `02`, `Run 2` and `run-02` are all `run-2`."""
+    value = re.sub(r"^(run|ses|session)[ _]*(?=\d)", "", text, flags=re.IGNORECASE)
+    label = text if re.match(r"(ses|run)-", text, re.IGNORECASE) else f"{key}-{plain(value)}"
     if not LABEL.fullmatch(label):
         return None
     return "_".join(f"{key}-{value}" for key, value in entities_of(label).items())

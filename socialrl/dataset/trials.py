@@ -107,11 +107,12 @@ def collect_trials(
         flagged = flagged.groupby(groups).transform("any")
     ours = _our_columns(rows, groups, recipe, flagged)
     answered = ours[recipe.response].notna() & ~flagged
-    # A message about a trial points to the row of its response.
+    _check_single_responses(rows, groups, answered, found)
+    # The row of the response comes first: it gives the response time, and the place in messages.
     leading = (~answered).sort_values(kind="stable").index
     origin = rows.origin.loc[leading].groupby(groups).first()
     missed = ~answered.groupby(groups).any()
-    ours = ours.groupby(groups).first()
+    ours = ours.loc[leading].groupby(groups).first()
     ours = ours.where(ours.notna(), np.nan)
     ours.loc[missed, [name for name in (recipe.response, "rt") if name in ours]] = np.nan
     theirs = rows.cells.groupby(groups).first()
@@ -133,7 +134,7 @@ def _our_columns(rows: Rows, groups: pd.Series, recipe: Recipe, flagged: pd.Seri
             columns[name] = make_column(rows, name, recipe.sources[name], unanswered)
             if name == recipe.response:
                 unanswered = flagged | columns[name].isna().groupby(groups).transform("all")
-            if not groups.is_unique:
+            if not groups.is_unique and name != "rt":  # other events may have their own times
                 _check_agreement(rows, groups, columns[name], name)
     found.raise_problems()
     return pd.DataFrame(columns)
@@ -148,6 +149,17 @@ def _check_agreement(rows: Rows, groups: pd.Series, column: pd.Series, name: str
         for row, place in rows.firsts(column.notna() & (column != first))
     ]:
         raise UserError(*problems)
+
+
+def _check_single_responses(
+    rows: Rows, groups: pd.Series, answered: pd.Series, found: Findings
+) -> None:
+    """Where nearly every trial has one row, a second response under a number is another trial."""
+    if groups.duplicated().mean() < 0.1:
+        found.problems += [
+            f"{place}: has a response, and the trial number of an earlier one. Correct the number."
+            for _, place in rows.firsts(groups[answered].duplicated())
+        ]
 
 
 def _check_response_times(ours: pd.DataFrame, origin: pd.DataFrame, found: Findings) -> None:

@@ -66,6 +66,8 @@ def numbers(table: pd.DataFrame, column: Any, path: Path | str) -> pd.Series:
     """A column as floats, with NaN for missing cells and 1 and 0 for true and false."""
     if column not in table.columns:
         raise UserError(unknown_column(table, column, path))
+    if (plain := _plain_numbers(table[column].tolist())) is not None:
+        return pd.Series(plain, index=table.index, name=column)
     values = [label_key(cell) for cell in table[column].tolist()]
     if wrong := [place for place, value in enumerate(values) if isinstance(value, str)]:
         cell = table[column].iloc[wrong[0]]
@@ -81,6 +83,15 @@ def numbers(table: pd.DataFrame, column: Any, path: Path | str) -> pd.Series:
     return pd.Series(np.array(values, dtype=float), index=table.index, name=column)
 
 
+def _plain_numbers(cells: list) -> np.ndarray | None:
+    """What `as_number` gives for a column without oddities, but quickly."""
+    try:
+        values = np.fromiter(map(float, cells), float, len(cells))
+    except (ValueError, TypeError):
+        return None
+    return None if np.isinf(values).any() or "_" in "".join(map(str, cells)) else values
+
+
 def typed(table: pd.DataFrame) -> pd.DataFrame:
     """The table with every column that holds only numbers as integers or floats."""
     columns = {
@@ -94,9 +105,12 @@ def _numeric_if_possible(column: pd.Series) -> pd.Series | np.ndarray:
     if pd.api.types.is_numeric_dtype(column):
         return column
     codes, distinct = pd.factorize(column)
-    found = [as_number(cell) for cell in distinct.tolist()]
-    if None in found:
-        return column
-    values = np.array([*found, np.nan], dtype=float)[codes]  # the code of a missing cell is -1
+    cells = distinct.tolist()
+    found = _plain_numbers(cells)
+    if found is None:
+        if any(as_number(cell) is None for cell in cells):
+            return column
+        found = np.array([as_number(cell) for cell in cells])
+    values = np.append(found, np.nan)[codes]  # the code of a missing cell is -1
     whole = (values == np.round(values)) & (np.abs(values) < 2**53)
     return values.astype(np.int64) if whole.all() else values

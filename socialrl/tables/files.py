@@ -17,6 +17,7 @@ from socialrl.errors import UserError
 MAX_BYTES = 200_000_000
 MAX_CELLS = 20_000_000
 MAX_COLUMNS = 10_000
+SAMPLE_CHARACTERS = 50_000
 ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 # How git-annex and Git LFS begin the stand-in for content that is not on this disk.
 POINTERS = (b"/annex/objects/", b"version https://git-lfs")
@@ -48,7 +49,9 @@ def read_rows(path: Path, whitespace: bool = False) -> tuple[Rows, str]:
         separator, rows = "", _sheet_rows(path)
     else:
         text = _text(path)
-        separator = max("\t;,", key=lambda candidate: _regular_rows(text[:200_000], candidate))
+        separator = max(
+            "\t;,", key=lambda candidate: _regular_rows(text[:SAMPLE_CHARACTERS], candidate)
+        )
         rows = _split(text, separator)
         if whitespace and BLANK_BETWEEN_CELLS.search(text):
             rows = (_words(line) for line in text.splitlines())
@@ -93,6 +96,8 @@ def _words(line: str) -> list[str]:
 
 def _regular_rows(sample: str, separator: str) -> int:
     """How many of the first rows this separator cuts into equally many cells."""
+    if separator not in sample:
+        return 0
     widths: Counter[int] = Counter()
     with suppress(csv.Error):
         widths.update(len(row) for row in islice(_split(sample, separator, strict=False), 50))

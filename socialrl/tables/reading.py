@@ -54,7 +54,7 @@ def _used_width(row: list[str]) -> int:
 
 def _split_header(path: Path, rows: Rows) -> tuple[dict[int, str], Rows]:
     """Column names by position, and the rows below. A title fills half of the columns at most."""
-    filled = [sum(1 for cell in row if cell.strip()) for _, row in rows[:20]]
+    filled = [sum(map(bool, map(str.strip, row))) for _, row in rows[:20]]
     first = next(place for place, count in enumerate(filled) if count > max(filled) / 2)
     number, cells = rows[first]
     names = {place: " ".join(cell.lower().split()) for place, cell in enumerate(cells)}

@@ -201,7 +201,8 @@ def test_limits(tmp_path, read, monkeypatch):
 )
 def test_conditions(read, convert, condition, rows):
     table = read(
-        "phase,key.rt,block no,class\npractice,.5,1,true\nMain,2,1.0,true\nmain,,2,false\n,.1,3,true"
+        "phase,key.rt,block no,class\n"
+        "practice,.5,1,true\nMain,2,1.0,true\nmain,,2,false\n,.1,3,true"
     )
     assert list(table.index[select_rows(convert(table), condition)]) == rows
 

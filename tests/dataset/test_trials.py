@@ -110,6 +110,26 @@ def test_faulty_trial_numbers_in_events(lab, numbers, message):
     says(lab.problems()[0], "sub-01_task-x_run-01_events.tsv", message)
 
 
+def test_two_trials_that_agree_are_not_merged_by_a_slip_in_their_numbers(lab):
+    for person in (1, 2, 3):
+        for run in (1, 2):
+            write(lab.events(person, run), events_of(person, run).assign(trial=range(8)))
+    write(lab.events(), events_of(1, 1).assign(trial=[0, *range(7)], choice="left", outcome=1))
+    says(lab.problem(), "run-01_events.tsv, row 3", "number of an earlier one")
+
+
+def test_a_total_below_the_events_is_no_trial(lab):
+    write(lab.events(), lab.events().read_text() + "Total\t8\t\t4\t\n")
+    says(lab.problem(**NO_SCANS), "row 10, column 'onset'", "'Total'")
+
+
+def test_runs_as_people_name_them(empty):
+    table = everyone().replace({"run": {1: "Run 09", 2: "Run 10"}}).assign(day="Session 1")
+    write(empty.folder / "t.csv", table[::-1])
+    trials = empty.load(**table_only(columns={"run": ["day", "run"]})).trials
+    assert list(trials["run"].unique()) == ["ses-1_run-9", "ses-1_run-10"]
+
+
 def test_a_signal_takes_its_name_from_a_column_of_the_study():
     events = pd.DataFrame({"trial": [2, np.nan], "pe": [7, 8]})
     joined = with_signals(events, pd.DataFrame({"trial": [1, 2], "pe": [0.1, 0.2]}))

@@ -20,6 +20,12 @@ MODEL_SELECTION = "behavior/model_selection.tsv"
 MEASURES = "behavior/measures.tsv"
 BEHAVIOR_COVARIATES = "behavior/covariates.tsv"
 BEHAVIOR_EXCLUSIONS = "behavior/exclusions.tsv"
+PARAMETER_RECOVERY = "behavior/parameter_recovery.tsv"
+RECOVERY_POINTS = "behavior/parameter_recovery_points.tsv"
+TRADE_OFFS = "behavior/parameter_trade_offs.tsv"
+MODEL_RECOVERY = "behavior/model_recovery.tsv"
+REGRESSOR_RECOVERY = "behavior/regressor_recovery.tsv"
+TESTED_PARAMETERS = "behavior/tested_parameters.tsv"
 
 MASK = "group/desc-brain_mask.nii.gz"
 PARTICIPANTS = "group/participants.tsv"
@@ -33,6 +39,16 @@ LEFT_OUT = "group/left_out.tsv"
 ROI_ESTIMATES = "rois/estimates.tsv"
 ROI_TESTS = "rois/tests.tsv"
 ROI_ANOVA = "rois/anova.tsv"
+
+ROBUSTNESS = "robustness/choices.tsv"
+ROBUST_FINDINGS = "robustness/findings.tsv"
+TRAIT_CONFOUNDS = "robustness/trait_confounds.tsv"
+PREDICTION_ERRORS = "robustness/prediction_errors.tsv"
+NEURAL_MODEL_SELECTION = "robustness/model_selection.tsv"
+
+POWER_CURVES = "power/curves.tsv"
+SAMPLE_SIZES = "power/sample_sizes.tsv"
+POWER_PAGE = "power/report.html"
 
 
 def label(name: str) -> str:

@@ -75,7 +75,7 @@ def _voxel_groups(
     """
     significant = np.any([search.p[name] <= settings.alpha for name in search.critical], axis=0)
     marked = np.where(significant, np.sign(stat), 0)
-    patches = search.lattice.clusters(marked[None], 0.5, design.tail)
+    patches = search.lattice.clusters(marked, 0.5, design.tail)
     clustered = np.zeros(len(stat), bool)
     clustered[search.clusters.voxels] = True
     return members_of(search.clusters) + [p for p in members_of(patches) if not clustered[p].any()]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,14 @@ from socialrl.group.statistics import evidence
 _AROUND = np.argwhere(np.ones((3, 3, 3))) - 1
 FACES = _AROUND[np.abs(_AROUND).sum(axis=1) == 1]
 FACES_AND_EDGES = _AROUND[np.isin(np.abs(_AROUND).sum(axis=1), (1, 2))]  # as in SPM
+
+
+class Excursions(NamedTuple):
+    """The voxels that pass a threshold, in any number of maps."""
+
+    maps: np.ndarray
+    voxels: np.ndarray
+    values: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -44,22 +53,20 @@ class Lattice:
         """Voxels x steps; -1 where there is no voxel."""
         return self.index[self.positions[voxels, None] + steps @ self.strides]
 
-    def clusters(self, stats: np.ndarray, threshold: float, tail: str) -> Clusters:
-        """For maps x voxels. Few voxels pass, so all maps are labelled as one sparse graph."""
+    def clusters(self, stat: np.ndarray, threshold: float, tail: str) -> Clusters:
+        """Of one map."""
+        voxels = np.flatnonzero(evidence(stat, tail) > threshold)
+        return self.label(Excursions(np.zeros_like(voxels), voxels, stat[voxels]), threshold, tail)
+
+    def label(self, excursions: Excursions, threshold: float, tail: str) -> Clusters:
+        """Few voxels pass the threshold, so many maps are labelled at once, as one sparse graph."""
         from scipy.sparse import coo_array
         from scipy.sparse.csgraph import connected_components
 
-        n_voxels = stats.shape[1]
-        rows = max(1, 200_000 // n_voxels)  # a piece that stays in the cache
-        flat = np.concatenate(
-            [
-                start * n_voxels
-                + np.flatnonzero(evidence(stats[start : start + rows], tail) > threshold)
-                for start in range(0, len(stats), rows)
-            ]
-        )
-        maps, voxels = np.divmod(flat, n_voxels)
-        values = stats[maps, voxels]
+        n_voxels = len(self.positions)
+        order = np.argsort(excursions.maps * n_voxels + excursions.voxels)
+        maps, voxels, values = (part[order] for part in excursions)
+        flat = maps * n_voxels + voxels
         first, second = [], []
         for step in FACES_AND_EDGES[:9]:  # the other nine are the same links, reversed
             beside = self.neighbours(voxels, step[None])[:, 0]

@@ -31,7 +31,7 @@ def conjoin(
     weakest = np.sign(stats[0]) * np.abs(stats).min(axis=0)
     joint = np.where(agree & (np.abs(kept) > 0).all(axis=0), weakest, 0)
 
-    groups = members_of(Lattice(grid.voxels).clusters(joint[None], 0, "both"))
+    groups = members_of(Lattice(grid.voxels).clusters(joint, 0, "both"))
     groups.sort(key=lambda members: -np.abs(joint[members]).max())
     peaks = np.array([members[np.abs(joint[members]).argmax()] for members in groups], int)
     sizes = np.array([len(members) for members in groups], int)

@@ -25,7 +25,7 @@ class Search:
     p: dict[str, np.ndarray]
     """By correction, and "fdr". A voxel has its cluster's p, or 1 if it is in none."""
     critical: dict[str, float]
-    """By correction: the height, size, mass or TFCE to exceed."""
+    """By correction: the height, size, mass or TFCE at which p is alpha."""
 
 
 def permutation_search(
@@ -39,12 +39,12 @@ def permutation_search(
     threads: int = 1,
 ) -> Search:
     """Search some columns of the data. `voxels` has the array indices of every column."""
-    shuffler = Shuffler(design, data, columns)
+    shuffler = Shuffler(design, data, columns, threads)
     columns, tail = shuffler.columns, design.tail
     lattice = Lattice(voxels[columns])
     stat = fit.stat[columns]
     threshold = forming_threshold(design, settings.cluster_p)
-    clusters = lattice.clusters(stat[None], threshold, tail)
+    clusters = lattice.clusters(stat, threshold, tail)
     # Null heights are counted in steps of 0.1%, which needs no memory per permutation.
     edges = threshold * 1.001 ** np.arange(5000)
 
@@ -53,24 +53,25 @@ def permutation_search(
 
     counts, lock = np.zeros(len(edges), int), Lock()
 
-    def maxima(stats: np.ndarray) -> dict[str, np.ndarray]:
-        found = lattice.clusters(stats, threshold, tail)
+    def maxima(shuffles: np.ndarray) -> dict[str, np.ndarray]:
+        peaks, excursions = shuffler.excursions(shuffles, threshold)
+        found = lattice.label(excursions, threshold, tail)
         with lock:
             np.add.at(counts, np.searchsorted(edges, found.heights).clip(min=1) - 1, 1)
-        result = {"peak": np.zeros(len(stats))}
-        np.maximum.at(result["peak"], found.maps[found.labels], found.heights)
-        low = result["peak"] == 0
-        result["peak"][low] = evidence(stats[low], tail).max(axis=1)
-        for name, values in (("cluster_size", found.sizes), ("cluster_mass", found.masses)):
-            result[name] = np.zeros(len(stats))
+        result = {"peak": peaks}
+        for name, values in _cluster_scores(found).items():
+            result[name] = np.zeros(len(shuffles))
             np.maximum.at(result[name], found.maps, values)
         if settings.computes_tfce:
-            result["tfce"] = np.array([tfce(row).max() for row in stats])
+            parts = np.array_split(shuffles, min(4, len(shuffles)))
+            result["tfce"] = np.array(
+                [tfce(s).max() for x in parts for s in shuffler.statistics(x)]
+            )
         return result
 
-    blocks, repeats = shuffler.run(maxima, settings.permutations, seed, threads)
+    blocks, repeats = shuffler.run(maxima, settings.permutations, seed)
     observed = {"peak": evidence(stat, tail)}
-    for name, values in (("cluster_size", clusters.sizes), ("cluster_mass", clusters.masses)):
+    for name, values in _cluster_scores(clusters).items():
         observed[name] = np.zeros(len(stat))
         observed[name][clusters.voxels] = values[clusters.labels]
     if settings.computes_tfce:
@@ -89,7 +90,14 @@ def permutation_search(
         uncorrected = np.maximum(uncorrected, reaching[step])
     p["fdr"] = benjamini_hochberg(uncorrected)
     critical = {name: critical_value(null, settings.alpha) for name, null in nulls.items()}
+    critical["cluster_size"] = np.floor(critical["cluster_size"])
     return Search(columns, lattice, threshold, clusters, observed.get("tfce"), p, critical)
+
+
+def _cluster_scores(clusters: Clusters) -> dict[str, np.ndarray]:
+    """Sizes tie often, which would make their test conservative, so mean height breaks ties."""
+    tie_breaker = clusters.masses / (clusters.masses + clusters.sizes)
+    return {"cluster_size": clusters.sizes + tie_breaker, "cluster_mass": clusters.masses}
 
 
 def forming_threshold(design: Design, cluster_p: float) -> float:

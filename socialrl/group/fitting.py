@@ -7,8 +7,9 @@ import numpy as np
 
 from socialrl.group.design import Design
 from socialrl.group.statistics import STATISTICS, Basis, gram, weighted_sums
+from socialrl.group.threads import in_threads
 
-CHUNK_VALUES = 300_000
+CHUNK_VALUES = 100_000
 
 
 @dataclass(frozen=True)
@@ -42,30 +43,35 @@ def prepare(design: Design, values: np.ndarray) -> tuple[Basis, np.ndarray]:
     return Basis(design, present), np.where(present, values, 0).astype(float)
 
 
-def testable(design: Design, data: np.ndarray, min_people: int = 0) -> np.ndarray:
+def testable(design: Design, data: np.ndarray, min_people: int = 0, threads: int = 1) -> np.ndarray:
     """The columns whose people can estimate every coefficient and its variance."""
-    enough = max(min_people, design.matrix.shape[1] + 1)
-    candidates = np.flatnonzero(len(data) - np.isnan(data).sum(axis=0) >= enough)
-    usable = np.zeros(data.shape[1], bool)
-    for columns in chunks(data, candidates):
-        values = data[:, columns]
+
+    def usable_among(columns: np.ndarray) -> np.ndarray:
+        values = data.take(columns, axis=1)
         if (missing := np.isnan(values)).any():
             full_rank = np.linalg.eigvalsh(gram(design, ~missing))[:, 0] > 1e-8
             columns, values = columns[full_rank], values[:, full_rank]
-        if columns.size:
-            basis, values = prepare(design, values)
-            varies = _length(basis.residuals(values)) > 1e-7 * _length(values)
-            usable[columns] = varies & (basis.leverage().max(axis=0) < 1 - 1e-6)
-    return np.flatnonzero(usable)
+        if not columns.size:
+            return columns
+        basis, values = prepare(design, values)
+        varies = _length(basis.residuals(values)) > 1e-7 * _length(values)
+        return columns[varies & (basis.leverage().max(axis=0) < 1 - 1e-6)]
+
+    enough = max(min_people, design.matrix.shape[1] + 1)
+    candidates = np.flatnonzero(len(data) - np.isnan(data).sum(axis=0) >= enough)
+    usable = in_threads(usable_among, chunks(data, candidates), threads)
+    return np.sort(np.concatenate([candidates[:0], *usable]))
 
 
-def fit(design: Design, data: np.ndarray, columns: np.ndarray) -> Fit:
+def fit(design: Design, data: np.ndarray, columns: np.ndarray, threads: int = 1) -> Fit:
     """Results are NaN outside the given columns, which must be testable."""
     results = {field.name: np.full(data.shape[1], np.nan) for field in fields(Fit)}
     results["coefficients"] = np.full((design.matrix.shape[1], data.shape[1]), np.nan)
-    for chunk in chunks(data, columns):
-        for name, values in vars(_fit_chunk(design, data[:, chunk])).items():
-            results[name][..., chunk] = values
+    pieces = list(chunks(data, columns))
+    fits = in_threads(lambda piece: _fit_chunk(design, data.take(piece, axis=1)), pieces, threads)
+    for piece, part in zip(pieces, fits, strict=True):
+        for name, values in vars(part).items():
+            results[name][..., piece] = values
     return Fit(**results)
 
 

@@ -110,4 +110,7 @@ def parse_term(text: str, formula: Formula) -> list[Effect]:
 
 def _split(text: str, separator: str) -> list[str]:
     """Split outside brackets and backticks."""
-    return re.findall(rf"(?:\[[^\]]*\]|`[^`]*`|[^{separator}])+|^|$", text)[:-1] or [""]
+    parts = [""]
+    for token in re.findall(r"\[[^\]]*\]|`[^`]*`|.", text):
+        parts = [*parts, ""] if token == separator else [*parts[:-1], parts[-1] + token]
+    return parts

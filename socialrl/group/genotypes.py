@@ -63,12 +63,13 @@ def read(cells: pd.Series, declared: bool = False, counted: str | None = None) -
     keep_case = case_matters(spellings)
     pairs = {text: _alleles(text, column, keep_case) for text in spellings}
     known = {text: pair for text, pair in pairs.items() if pair}
+    as_labels = f"To use the column as plain labels, write C({column}) in the formula."
     expected = declared or bool(known and _GENETIC_NAME.search(column))
     if expected and (unknown := [text for text in spellings if text not in known]):
         raise UserError(
             f"Column {column!r}, {texts.index[texts == unknown[0]][0]}: {unknown[0]!r} is not a "
             "genotype such as Val/Met, ValMet or AG. Correct it, or write n/a if it is unknown. "
-            f"To use the column as plain labels, write C({column}) in the formula."
+            + as_labels
         )
     if not known or len(known) < len(pairs):
         return None
@@ -76,7 +77,7 @@ def read(cells: pd.Series, declared: bool = False, counted: str | None = None) -
     if expected and len(frequency) > 2:
         raise UserError(
             f"Column {column!r} has the alleles {', '.join(sorted(frequency))}. Write every "
-            "genotype with the same two alleles, from the same strand."
+            f"genotype with the same two alleles, from the same strand. {as_labels}"
         )
     explicit = all(len(text) > 2 for text in spellings)
     biological = all(len(allele) == 3 or allele in "ACGT" for allele in frequency)

@@ -54,7 +54,7 @@ def enhance(stat: np.ndarray, order: np.ndarray, neighbours: np.ndarray) -> np.n
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def sums_permuted_among_present(
+def permuted_sums(
     weights: np.ndarray, residuals: np.ndarray, present: np.ndarray, shuffles: np.ndarray
 ) -> np.ndarray:
     """Sums x shuffles x columns, with each column's residuals permuted among its own people.

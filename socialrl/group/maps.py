@@ -23,14 +23,15 @@ class Grid:
         if not len(self.voxels):
             raise UserError(f"{image_name(self.source)}: the mask is empty. Give another.")
 
-    def values(self, source: ImageOrPath, owner: str) -> np.ndarray:
+    def load(self, source: ImageOrPath, owner: str) -> np.ndarray:
+        """A volume that must be on this grid."""
         if not same_grid(image := load_image(source), self):
             raise UserError(
                 f"{owner}: {image_name(source)} is on another grid (shape {image.shape[:3]}, or "
                 f"its affine) than the mask or first map ({image_name(self.source)}, shape "
                 f"{self.shape}). Use one space and resolution for everyone."
             )
-        return load_volume(image)[0][self.inside]
+        return load_volume(image)[0]
 
     def stack(self, maps: Sequence[Maps], ids: Sequence[str]) -> np.ndarray:
         """People x voxels, NaN where missing: one map each, or the first minus the second.
@@ -39,7 +40,7 @@ class Grid:
         """
         data = np.empty((len(ids), len(self.voxels)), np.float32)
         for row, person in enumerate(ids):
-            values = np.array([self.values(each[person], person) for each in maps])
+            values = np.array([self.load(each[person], person)[self.inside] for each in maps])
             values[~np.isfinite(values) | (values == 0)] = np.nan
             data[row] = values[0] if len(maps) == 1 else values[0] - values[1]
         return data

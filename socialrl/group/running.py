@@ -76,7 +76,7 @@ def test(
         grid.stack([maps], design.ids),
         grid,
         settings,
-        small_volume=None if within is None else _small_volume([grid.values(within, "within")]),
+        small_volume=None if within is None else _small_volume([grid.load(within, "within")]),
         left_out=people.left_out,
         in_mni=is_mni(space),
         seed=seed,
@@ -111,7 +111,7 @@ def run(
     grid, rois = Grid(mask, mask), rois or {}
     if unknown := [name for name in test.within if name not in rois]:
         raise UserError(f"`within`: there is no ROI {unknown[0]!r}. {suggest(unknown[0], rois)}")
-    regions = [rois[name][grid.inside] for name in test.within]
+    regions = [rois[name] for name in test.within]
     results = {
         "all" if sample is None else sample: analyse(
             design,

@@ -1,19 +1,19 @@
 """The statistic under sign flips or permutations of the null model's residuals (Winkler 2014)."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+import math
+from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from socialrl.group.clusters import Excursions
 from socialrl.group.design import Design
 from socialrl.group.fitting import prepare
-from socialrl.group.statistics import STATISTICS, Basis
+from socialrl.group.statistics import STATISTICS, TINY, Basis, Statistic, evidence
+from socialrl.group.threads import in_threads
 from socialrl.seeds import random_stream
 
-BLOCK_VALUES = 32_000_000  # statistics that one thread holds at a time
+BLOCK_VALUES = 60_000_000  # statistics in one block of shuffles
 TILE_VALUES = 400_000  # weighted sums that are worked on at a time, to stay in the cache
 
 Summary = TypeVar("Summary")
@@ -26,21 +26,22 @@ def block_size(n_columns: int) -> int:
 class Shuffler:
     """Null statistics for some columns of the data, which must be testable."""
 
-    def __init__(self, design: Design, data: np.ndarray, columns: np.ndarray) -> None:
-        self.design = design
+    def __init__(
+        self, design: Design, data: np.ndarray, columns: np.ndarray, threads: int = 1
+    ) -> None:
+        self.design, self.threads = design, threads
         self.block_size = block_size(len(columns))
         self.complete = STATISTICS[design.statistic](Basis(design, np.ones((len(data), 1), bool)))
         # Tiles run in the order of `self.columns`: first those with everyone, then the rest.
         partial = np.isnan(data.sum(axis=0))[columns]
         self.columns = np.concatenate([columns[~partial], columns[partial]])
-        width = max(
-            32, TILE_VALUES // (len(self.complete.weights) * max(self.block_size, len(data)))
-        )
-        self.tiles = [
-            self._tile(data[:, part[start : start + width]])
+        width = max(256, TILE_VALUES // (len(self.complete.weights) * self.block_size))
+        pieces = [
+            part[start : start + width]
             for part in (columns[~partial], columns[partial])
             for start in range(0, len(part), width)
         ]
+        self.tiles = list(in_threads(lambda c: self._tile(data.take(c, axis=1)), pieces, threads))
 
     def _tile(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """The null model's residuals at unit length, and who is present unless everyone is."""
@@ -61,30 +62,50 @@ class Shuffler:
             return np.where(rng.random((count, n)) < 0.5, np.float32(1), np.float32(-1))
         return rng.permuted(np.tile(np.arange(n), (count, 1)), axis=1)
 
-    def statistics(self, shuffles: np.ndarray, out: np.ndarray) -> np.ndarray:
-        """Fill `out`, shuffles x `self.columns`."""
+    def _sums(self, shuffles: np.ndarray) -> Iterator[tuple[Statistic, np.ndarray, np.ndarray]]:
+        """Per tile: its statistic, its weighted sums under each shuffle, and its residuals."""
         flips = self.design.shuffle == "sign flips"
         weights = self.complete.weights[:, :, 0].astype(np.float32)
         shuffled = weights[:, None] * shuffles if flips else weights[:, shuffles]
         shuffled = shuffled.reshape(-1, shuffles.shape[1])
-        start = 0
         for residuals, present in self.tiles:
             if present is None:
-                statistic = self.complete
                 sums = (shuffled @ residuals).reshape(len(weights), len(shuffles), -1)
+                yield self.complete, sums, residuals
+                continue
+            statistic = STATISTICS[self.design.statistic](Basis(self.design, present))
+            own = statistic.weights.astype(np.float32, order="C")
+            if flips:
+                yield statistic, shuffles @ (own * residuals), residuals
             else:
-                statistic = STATISTICS[self.design.statistic](Basis(self.design, present))
-                own = statistic.weights.astype(np.float32, order="C")
-                if flips:
-                    sums = shuffles @ (own * residuals)
-                else:
-                    from socialrl.group.kernels import sums_permuted_among_present
+                from socialrl.group.kernels import permuted_sums
 
-                    sums = sums_permuted_among_present(own, residuals, present, shuffles)
-            stop = start + residuals.shape[1]
-            out[:, start:stop] = statistic.value(sums, statistic.squares(residuals))
-            start = stop
-        return out
+                yield statistic, permuted_sums(own, residuals, present, shuffles), residuals
+
+    def statistics(self, shuffles: np.ndarray) -> np.ndarray:
+        """Shuffles x `self.columns`."""
+        tiles = self._sums(shuffles)
+        return np.hstack([each.value(sums, each.squares(data)) for each, sums, data in tiles])
+
+    def excursions(self, shuffles: np.ndarray, threshold: float) -> tuple[np.ndarray, Excursions]:
+        """Each shuffle's peak, and its few values above a threshold. Whole maps are never held."""
+        peaks, parts, start = np.full(len(shuffles), -np.inf), [], 0
+        df = self.design.df
+        for statistic, sums, residuals in self._sums(shuffles):
+            # The t of a plain mean rises with its one sum, so only the largest need converting.
+            if is_mean := len(sums) == 1 and statistic is self.complete:
+                scores, floor = sums[0], threshold / math.sqrt(df + threshold**2)
+            else:
+                scores, floor = statistic.value(sums, statistic.squares(residuals)), threshold
+            heights = evidence(scores, self.design.tail)
+            rows, columns = np.divmod(np.flatnonzero(heights > floor), scores.shape[1])
+            highest, values = heights.max(axis=1), scores[rows, columns]
+            if is_mean:
+                highest, values = _t_of_mean(highest, df), _t_of_mean(values, df)
+            peaks = np.maximum(peaks, highest)
+            parts.append((rows, start + columns, values))
+            start += scores.shape[1]
+        return peaks, Excursions(*map(np.concatenate, zip(*parts, strict=True)))
 
     def repeats_the_data(self, shuffles: np.ndarray) -> np.ndarray:
         """Shuffles that change nothing, which count against a result whatever the rounding."""
@@ -95,40 +116,26 @@ class Shuffler:
         return (np.abs(total) if self.design.tail == "both" else total) == shuffles.shape[1]
 
     def run(
-        self,
-        summarise: Callable[[np.ndarray], Summary],
-        permutations: int,
-        seed: int,
-        threads: int = 1,
+        self, summarise: Callable[[np.ndarray], Summary], permutations: int, seed: int
     ) -> tuple[list[Summary], np.ndarray]:
-        """A summary of each block of null statistics, and which shuffles repeat the data.
+        """A summary of each block of shuffles, and which shuffles repeat the data.
 
         Each block has its own random stream and one thread, so the thread count changes nothing.
         """
-        starts = range(0, permutations, self.block_size)
 
-        def work(own_starts: range) -> dict[int, tuple[Summary, np.ndarray]]:
-            buffer = np.empty((min(self.block_size, permutations), len(self.columns)), np.float32)
-            done = {}
-            for start in own_starts:
-                count = min(self.block_size, permutations - start)
-                shuffles = self.draw(random_stream(seed, "group", start), count)
-                summary = summarise(self.statistics(shuffles, buffer[:count]))
-                done[start] = summary, self.repeats_the_data(shuffles)
-            return done
+        def work(start: int) -> tuple[Summary, np.ndarray]:
+            count = min(self.block_size, permutations - start)
+            shuffles = self.draw(random_stream(seed, "group", start), count)
+            return summarise(shuffles), self.repeats_the_data(shuffles)
 
-        shares = [starts[thread::threads] for thread in range(min(threads, len(starts)))]
-        with _thread_pools().limit(limits=1), ThreadPoolExecutor(len(shares)) as pool:
-            blocks = {
-                start: block for done in pool.map(work, shares) for start, block in done.items()
-            }
-        return [blocks[s][0] for s in starts], np.concatenate([blocks[s][1] for s in starts])
+        summaries, repeats = zip(
+            *in_threads(work, range(0, permutations, self.block_size), self.threads), strict=True
+        )
+        return list(summaries), np.concatenate(repeats)
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    """Looking for the loaded libraries takes longer than a test of a few ROIs."""
-    return ThreadpoolController()
+def _t_of_mean(sums: np.ndarray, df: int) -> np.ndarray:
+    return sums * np.sqrt(df / np.maximum(1 - sums.astype(float) ** 2, TINY))
 
 
 def p_from_null(observed: np.ndarray, null: np.ndarray) -> np.ndarray:

@@ -43,7 +43,8 @@ class Basis:
 
     def residuals(self, data: np.ndarray, null: bool = False) -> np.ndarray:
         projections = self.project(data)[: -self.design.n_tested if null else None]
-        return (data - self.design.matrix @ self.coefficients(projections)) * self.present
+        residuals = data - np.dot(self.design.matrix, self.coefficients(projections))
+        return residuals if self.present.all() else residuals * self.present
 
     def leverage(self, null: bool = False) -> np.ndarray:
         return (self.vectors[: -self.design.n_tested if null else None] ** 2).sum(axis=0)

@@ -58,21 +58,21 @@ def analyse(
     seed: int,
     threads: int,
 ) -> Result:
-    """`data` is people x the grid's voxels; `small_volume` marks some of those voxels."""
+    """`data` is people x the grid's voxels; `small_volume` is a 3D mask."""
     n = len(design.ids)
     coverage = n - np.isnan(data).sum(axis=0)
     may_lack = (
         0 if settings.min_coverage == 1 else max(1, int(n * (1 - settings.min_coverage) + 1e-9))
     )
-    tested = fitting.testable(design, data, n - may_lack)
-    wanted = np.ones(data.shape[1], bool) if small_volume is None else small_volume
-    if not (searched := tested[wanted[tested]]).size:
+    tested = fitting.testable(design, data, n - may_lack, threads)
+    wanted = grid.inside if small_volume is None else small_volume
+    if not (searched := tested[wanted[grid.inside][tested]]).size:
         raise UserError(
             f"None of the {wanted.sum()} voxels to search has varying values for at least "
             f"{n - may_lack} of the {n} people. Check the mask, `within` and the maps' coverage."
         )
-    fit = fitting.fit(design, data, tested)
-    fwhm = fwhm_in_voxels(design, data, fit, tested, grid.voxels)
+    fit = fitting.fit(design, data, tested, threads)
+    fwhm = fwhm_in_voxels(design, data, fit, tested, grid.voxels, threads)
     search = permutation_search(design, data, fit, searched, grid.voxels, settings, seed, threads)
     columns = search.columns
 
@@ -142,7 +142,7 @@ def _random_field_columns(
     tail = upper_tail(np.abs(stat[fewer]), design.n_tested, df[fewer])
     common[fewer] = np.sign(stat[fewer]) * height_of(tail, design.n_tested, design.df)
 
-    clusters = search.lattice.clusters(common[None], search.forming_threshold, design.tail)
+    clusters = search.lattice.clusters(common, search.forming_threshold, design.tail)
     sizes, p_cluster = np.zeros(len(stat), int), np.ones(len(stat))
     sizes[clusters.voxels] = clusters.sizes[clusters.labels]
     p_cluster[sizes > 0] = field.p_cluster(sizes[sizes > 0] / fwhm.prod(), search.forming_threshold)

@@ -148,7 +148,7 @@ def _step_down(
 ) -> np.ndarray:
     """Westfall & Young's (1993) step-down: each ROI against the best of those no stronger."""
     shuffler = Shuffler(design, data, tested)
-    blocks, repeats = shuffler.run(np.copy, count, seed)
+    blocks, repeats = shuffler.run(shuffler.statistics, count, seed)
     stats = np.vstack([fit.stat[shuffler.columns], *blocks])
     df = fit.n[shuffler.columns] - design.matrix.shape[1]
     # On their own scale, the heavy tails of an ROI that few people have would cost the others.

@@ -1,0 +1,128 @@
+"""The look of every figure. Importing this module imports matplotlib and sets its style."""
+
+import io
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from cycler import cycler
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which stay distinct with the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = COLOURS = (
+    "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9",
+)  # fmt: skip
+GREY, LIGHT, INK = "#777777", "#c8c8c8", "#222222"
+WIDTH = 10.0
+"""Of a figure that fills the page, in inches."""
+STAMP_INCHES = 0.14
+MANY_POINTS = 400
+"""From here on, points are stored as pixels."""
+
+_STYLE: dict[Any, Any] = {
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 10,
+    "axes.titley": 1.0,  # Spares measuring the ticks to place a title.
+    "axes.formatter.useoffset": False,
+    "font.size": 9,
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "image.interpolation": "none",
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "svg.fonttype": "none",  # Text stays text, for editing.
+    "svg.hashsalt": "socialrl",  # Else the ids are random.
+    "text.parse_math": False,  # Labels come from users' tables.
+}
+mpl.rcdefaults()  # A matplotlibrc must not change the results.
+mpl.rcParams.update(_STYLE)
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def panels(
+    rows: int = 1, columns: int = 1, height: float = 3.0, width: float = WIDTH, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure that lays itself out, and its axes row by row. Sizes are the whole figure's, in
+    inches. `options` go to `Figure.subplots`."""
+    figure = Figure((width, height), layout="constrained")
+    floor = STAMP_INCHES / height
+    figure.get_layout_engine().set(rect=(0, floor, 1, 1 - floor))  # type: ignore[union-attr,call-arg]
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+def grid(
+    n: int, per_row: int = 4, row_height: float = 2.5, **options: Any
+) -> tuple[Figure, list[Axes]]:
+    """`n` panels, each as wide as if its row were full."""
+    rows = math.ceil(n / per_row)
+    columns = math.ceil(n / rows)
+    width = min(WIDTH, WIDTH * columns / per_row + 0.6)
+    figure, axes = panels(rows, columns, rows * row_height + 0.2, width, **options)
+    for unused in axes[n:]:
+        unused.remove()
+    return figure, axes[:n]
+
+
+def legend_above(figure: Figure, axes: Iterable[Axes]) -> None:
+    """One legend for a figure from `panels` or `grid`."""
+    entries = {}
+    for ax in axes:
+        handles, labels = ax.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    if entries:
+        columns = min(len(entries), int(figure.get_figwidth() / 1.7))
+        figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
+
+
+def spread(n: int, width: float = 0.5) -> np.ndarray:
+    """Sideways offsets that keep points apart, the same every time."""
+    return width * ((np.arange(n) * 0.618034 + 0.5) % 1 - 0.5)
+
+
+def dots(ax: Axes, x: Any, y: Any, color: str = BLUE, label: str | None = None) -> None:
+    """A point per person."""
+    many = len(y) >= MANY_POINTS
+    style = {"ms": 2, "alpha": 0.3} if many else {"ms": 4, "alpha": 0.6}
+    ax.plot(x, y, "o", color=color, mew=0, label=label, rasterized=many, **style)  # type: ignore[arg-type]
+
+
+def people(ax: Axes, x: float, values: Any, color: str = BLUE, width: float = 0.5) -> None:
+    """Everyone as a point around `x`, with the mean and its 95% confidence interval."""
+    from scipy.special import stdtrit
+
+    values = np.asarray(values, float)
+    values = values[np.isfinite(values)]
+    n = len(values)
+    dots(ax, x + spread(n, width), values, color)
+    if n > 1:
+        margin = stdtrit(n - 1, 0.975) * values.std(ddof=1) / np.sqrt(n)
+        ax.errorbar(x, values.mean(), margin, fmt="_", color=INK, ms=12, mew=1.6, zorder=3)
+
+
+def categories(ax: Axes, labels: Iterable[object], room: int = 28) -> None:
+    """Names for x = 0, 1, ... They are slanted if more than `room` letters would be needed."""
+    names = [str(label) for label in labels]
+    crowded = len(names) * max(map(len, names), default=0) > room
+    slant: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"}
+    ax.set_xticks(range(len(names)), names, **(slant if crowded else {}))
+    ax.set_xlim(-0.6, len(names) - 0.4)
+
+
+def as_svg(figure: Figure, simulated: bool) -> bytes:
+    if simulated:
+        figure.text(
+            0.997, 0.03 / figure.get_figheight(), "SIMULATED DATA", ha="right", size=7, c=RED
+        )
+    file = io.BytesIO()
+    # `savefig` would lay the figure out twice.
+    figure.set_dpi(150)
+    FigureCanvasSVG(figure).print_svg(file, metadata={"Date": None, "Creator": None})
+    return file.getvalue()

@@ -1,0 +1,55 @@
+"""Numbers and lists as a paper writes them."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+MISSING = "n/a"
+
+
+def number(value: Any) -> str:
+    """Three significant digits; whole numbers and large ones keep all of theirs."""
+    if pd.isna(value):
+        return MISSING
+    if math.isfinite(value) and abs(value) < 1e9 and (value == int(value) or abs(value) >= 100):
+        return str(round(value))
+    return f"{value:#.3g}" if abs(value) >= 0.001 else f"{value:.1e}"
+
+
+def p_value(p: Any) -> str:
+    """Never rounded down to a conventional threshold that it exceeds."""
+    if pd.isna(p):
+        return MISSING
+    if p < 0.001:
+        return "< 0.001"
+    digits = 3
+    while round(p, digits) in (0.001, 0.01, 0.05) and round(p, digits) != p and digits < 6:
+        digits += 1
+    return f"{p:.{digits}f}"
+
+
+def p_equals(p: Any, name: str = "p") -> str:
+    """Such as `p = 0.012` or `p < 0.001`."""
+    text = p_value(p)
+    return f"{name} {text}" if text.startswith("<") else f"{name} = {text}"
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    return value if isinstance(value, str) else number(value)
+
+
+def listing(items: Iterable[object], most: int | None = None) -> str:
+    """Such as `a, b and c`, or `a, b and 7 more`."""
+    names = [str(item) for item in items]
+    if most and len(names) > most:
+        names = [*names[:most], f"{len(names) - most} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def count(n: int, one: str, many: str | None = None) -> str:
+    return f"{n} {one if n == 1 else many or one + 's'}"

@@ -1,0 +1,7 @@
+# The programs that `preprocess: ants` calls:
+#   micromamba create -n ants -f envs/ants.yaml
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - ants=2.6.5

@@ -7,32 +7,30 @@ from socialrl.dataset.bids import ABSENT, Layout, generated_by, normalised
 from socialrl.dataset.findings import Findings
 from socialrl.errors import UserError, suggest
 
-TASK_KINDS = ("events", "raw", "bold", "confounds")
-
 
 def needs_events(config: Config) -> bool:
     return bool(config.first_level or (config.behavior and not config.behavior.table))
 
 
-def open_folders(config: Config) -> tuple[Layout | None, Layout | None, str | None]:
-    """The raw and the preprocessed files of the study's task, as far as it needs them; the task."""
-    found = Findings()
-    raw = derived = None
-    if config.bids:
-        with found.collecting():
-            raw = Layout.scan(config.bids, "bids")
-    if config.first_level and config.derivatives:
-        with found.collecting():
-            derived = Layout.scan(config.derivatives, "derivatives")
-    found.raise_problems()
+def open_folders(
+    config: Config, found: Findings
+) -> tuple[Layout | None, Layout | None, str | None]:
+    """The raw and the preprocessed files of the study's task, as far as it needs them; the task.
+
+    Unusable derivatives are one problem, and leave the events to be checked.
+    """
+    raw = Layout.scan(config.bids, "bids") if config.bids else None
     if raw is None or not needs_events(config):
         return None, None, config.task
     task = _task(config.task, raw)
-    raw, derived = raw.for_task(task), derived and derived.for_task(task)
-    if derived:
-        found.problems += _space_problems(config.space, derived, task)
-    found.problems += _filter_problems(config.filters, [raw, derived] if derived else [raw])
-    found.raise_problems()
+    raw, derived = raw.for_task(task), None
+    if config.first_level and config.derivatives:
+        with found.collecting():
+            derived = _derivatives(config.derivatives, config.space, task)
+        if derived is None:
+            return raw, None, task
+    if problems := _filter_problems(config.filters, [raw, derived] if derived else [raw]):
+        raise UserError(*problems)
     return raw, derived, task
 
 
@@ -60,16 +58,17 @@ def _task(task: str | None, raw: Layout) -> str:
     raise UserError(f"task: {raw.root} has no events of {task!r}. {suggest(str(task), tasks)}")
 
 
-def _space_problems(space: str, derived: Layout, task: str) -> list[str]:
+def _derivatives(root: Path, space: str, task: str) -> Layout:
+    derived = Layout.scan(root, "derivatives").for_task(task)
     spaces = derived.values("space", "bold")
-    if space in spaces:
-        return []
-    if spaces:
-        return [f"space: {derived.root} has no BOLD in {space!r}. {suggest(space, spaces)}"]
-    return [
-        f"derivatives: {derived.root} has no sub-<id>/func/*_task-{task}_*space-*_desc-preproc_bold"
-        ".nii.gz. Name the folder that holds fMRIPrep's sub-<id> folders."
-    ]
+    if not spaces:
+        raise UserError(
+            f"derivatives: {root} has no preprocessed BOLD of task {task!r}. Name the folder that "
+            "holds fMRIPrep's sub-<id> folders."
+        )
+    if space not in spaces:
+        raise UserError(f"space: {root} has no BOLD in {space!r}. {suggest(space, spaces)}")
+    return derived
 
 
 def _filter_problems(filters: dict[str, str], layouts: list[Layout]) -> list[str]:

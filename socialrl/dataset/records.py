@@ -78,4 +78,5 @@ def exclusion(
 ) -> dict[str, object]:
     """A row of the exclusions. `measure` gives its `value` and `threshold`."""
     scope = "run" if run else "participant"
-    return {"participant_id": participant_id, "scope": scope, "level": run, "rule": rule, **measure}
+    place = {"participant_id": participant_id, "scope": scope, "level": run or np.nan}
+    return {**place, "rule": rule, **measure}

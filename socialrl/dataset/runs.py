@@ -23,9 +23,6 @@ class Scans:
     excluded: dict[str, list[Run]] = field(default_factory=dict)
     exclusions: list[dict] = field(default_factory=list)
 
-    def all_runs(self) -> list[Run]:
-        return [run for runs in self.runs.values() for run in runs]
-
 
 def read_runs(
     config: Config, settings: FirstLevel, people: People, events: EventsByRun, found: Findings
@@ -56,7 +53,7 @@ def read_runs(
             with found.collecting():
                 found.problems += _recording_problems(config, files, run)
     if not config.preprocess:
-        found.problems += grid_problems(scans.all_runs())
+        found.problems += grid_problems([run for runs in scans.runs.values() for run in runs])
     return scans
 
 

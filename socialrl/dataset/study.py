@@ -37,11 +37,11 @@ def load_study(config: Config) -> Study:
 
 
 def _read(config: Config, found: Findings) -> Study:
-    raw, derived, task = open_folders(config)
+    raw, derived, task = open_folders(config, found)
     people = find_people(config, raw, derived, found)
     trials, events = read_trials_and_events(config, people, _mentioned(config), found)
     scans, ids = Scans(), people.ids
-    if config.first_level:
+    if config.first_level and (derived or config.preprocess):
         scans = read_runs(config, config.first_level, people, events, found)
         ids = list(scans.runs)
     if not ids and not found.problems:
@@ -68,17 +68,15 @@ def _read(config: Config, found: Findings) -> Study:
         excluded_runs=scans.excluded,
         exclusions=exclusions.sort_values("participant_id", kind="stable", ignore_index=True),
         task=task,
-        simulated=any("socialrl.simulate" in generated_by(f) for f in _folders(config)),
+        simulated=_is_simulated(config),
         notes=found.notes,
     )
 
 
-def _folders(config: Config) -> list[Path]:
-    """Where a dataset's description may be."""
-    table = config.behavior and config.behavior.table
-    return [
-        folder for folder in (config.bids, config.derivatives, table and table.parent) if folder
-    ]
+def _is_simulated(config: Config) -> bool:
+    table = config.behavior.table if config.behavior else None
+    folders = [config.bids, config.derivatives, *(table.parents if table else ())]
+    return any("socialrl.simulate" in generated_by(folder) for folder in folders if folder)
 
 
 def _input_files(config: Config) -> list[Path]:

@@ -79,6 +79,7 @@ def _check_one_file(rows: Rows, found: Findings) -> None:
 def in_order(rows: Rows, recipe: Recipe, found: Findings) -> Rows:
     """By participant, run and trial number. Where numbers restart, the file's order stands."""
     _check_one_file(rows, found)
+    _check_strays(rows, found)
     origin, settings = rows.origin.fillna({"run": "run-1"}), recipe.settings
     runs = origin.groupby(RUN, sort=False).ngroup()
     ranks = _run_ranks(origin, settings.run_order)
@@ -142,3 +143,14 @@ def _check_doubles(rows: Rows, runs: pd.Series, found: Findings) -> None:
                 f"where most have {usual}, so several people may share this ID. Correct or exclude "
                 "it; if it is one person, number the trials with `behavior.columns.trial`."
             )
+
+
+def _check_strays(rows: Rows, found: Findings) -> None:
+    """A slip in one ID, or a row of totals, would become a participant with one trial."""
+    ids = rows.origin["participant_id"]
+    sizes = ids.value_counts()
+    if sizes.median() > 2:
+        found.problems += [
+            f"{place}: this is the only row of {ids[row]}. Correct the ID, or exclude it."
+            for row, place in rows.firsts(ids.map(sizes) == 1)
+        ]

@@ -117,7 +117,7 @@ def collect_trials(
     ours.loc[missed, [name for name in (recipe.response, "rt") if name in ours]] = np.nan
     theirs = rows.cells.groupby(groups).first()
     theirs = make_room(theirs.where(theirs.notna(), np.nan), recipe.renamed)
-    ours = pd.concat([missed.rename("missed"), typed(ours)], axis=1)
+    ours = pd.concat([missed.rename("missed"), typed(ours.astype(object))], axis=1)
     ours.insert(0, "trial", origin.groupby("participant_id").cumcount() + 1)
     theirs = typed(theirs.drop(columns=[*ours, *origin], errors="ignore"))
     _check_response_times(ours, origin, found)

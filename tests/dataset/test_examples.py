@@ -97,8 +97,17 @@ def test_real_choices_go_through_fitting(example, real, name):
     assert with_signals(own, signals).loc[~own["missed"], "p_choice"].between(0, 1).all()
 
 
+def test_ds003745_has_its_unfilled_runs_named_even_without_scans(example, real):
+    with pytest.raises(UserError) as raised:
+        load_study(example("ds003745", real, exclude={}))
+    scans, *unfilled = raised.value.problems
+    says(scans, "no preprocessed BOLD")
+    for problem, one in zip(unfilled, ("sub-134", "sub-138"), strict=True):
+        says(problem, f"{one}_task-trust_run-05_events.tsv", "no rows", f"{one}_run-5")
+
+
 @pytest.mark.slow
-def test_ds003745_names_its_unfilled_runs_and_gives_designs(example, real, tmp_path):
+def test_ds003745_gives_designs(example, real, tmp_path):
     root = linked(real / "ds003745-trust", tmp_path / "data/ds003745-trust")
     for events in root.glob("sub-*/func/*_events.tsv"):
         name = events.name.removesuffix("_events.tsv").replace("run-0", "run-")
@@ -113,11 +122,6 @@ def test_ds003745_names_its_unfilled_runs_and_gives_designs(example, real, tmp_p
             components = {f"a_comp_cor_0{n}": 0 for n in range(6)}
             table = confounds_of(217).assign(**components)
             write(stem.with_name(f"{name}_desc-confounds_timeseries.tsv"), table)
-
-    with pytest.raises(UserError) as raised:
-        load_study(example("ds003745", root.parent, exclude={}))
-    for problem, one in zip(raised.value.problems, ("sub-134", "sub-138"), strict=True):
-        says(problem, f"{one}_task-trust_run-05_events.tsv", "no rows", f"{one}_run-5")
 
     config = example("ds003745", root.parent)
     study = load_study(config)
@@ -136,6 +140,10 @@ def test_ds003745_names_its_unfilled_runs_and_gives_designs(example, real, tmp_p
     assert [(run.tr, run.start_time) for run in inputs] == [(2.02, 0.972)] * 5
     design = first_level.make_design(inputs, config.first_level)
     assert len(design.runs) == 5
+    for run in design.runs:
+        assert run.task["choice_x_trust_value"].std() > 0
+        assert {"trans_x", "rot_z", "a_comp_cor_05"} <= set(run.nuisance)
+        assert len(run.matrix) == 217 and np.isfinite(run.matrix).all(axis=None)
 
     drafted = write(tmp_path / "drafted.yaml", draft_config(root))
     assert len(load_study(load_config(drafted, {"exclude": config.exclude})).runs) == 32

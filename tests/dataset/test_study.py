@@ -362,6 +362,8 @@ def test_simulated_data_says_so(lab):
     description = {"GeneratedBy": [{"Name": "socialrl.simulate"}]}
     write(lab.folder / "bids/dataset_description.json", description)
     assert lab.load().simulated
+    table = {"paradigm": "bandit", "table": "bids/sub-*/func/*_events.tsv"}
+    assert lab.load(bids=None, derivatives=None, first_level=None, behavior=table).simulated
 
 
 def test_raw_scans_and_what_preprocessing_made_of_them(lab):

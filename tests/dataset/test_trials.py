@@ -210,6 +210,7 @@ def changed(column, value, row=20):
         (changed("participant_id", None), {}, ["row 22", "ID is missing"]),
         (changed("participant_id", "../x"), {}, ["row 22", "'../x' cannot be"]),
         (changed("participant_id", "a b; c"), {}, ["row 22", "cannot be"]),
+        (changed("participant_id", "Total"), {}, ["row 22", "only row of sub-Total"]),
         (changed("run", "../1"), {}, ["'../1' cannot name a run"]),
         (changed("run", None), {}, ["row 22", "run"]),
         (changed("trial", 4), {}, ["row 22", "repeats trial 4 of sub-02"]),

@@ -13,12 +13,12 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core.errors import NumbaError
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.extending import register_jitable
 
 from socialrl.behavior import walk
 from socialrl.behavior.model import Model, Paradigm
-from socialrl.behavior.sessions import trial_type
+from socialrl.behavior.records import UNKNOWN_NAME, RecordTypes
 from socialrl.errors import UserError
 
 SIGNATURE = numba.float64(numba.int64, numba.int64, *[numba.types.voidptr] * 7)
@@ -34,27 +34,21 @@ class CompiledModel:
 
     def __init__(self, model: Model, paradigm: Paradigm) -> None:
         self.name = model.name
-        self.parameters = sorted([*model.parameters, *model.constants])
-        beliefs = {"last_choice": -1, **model.state}
-        self.initial = [v for value in beliefs.values() for v in np.array(value, object).ravel()]
-        self.signals = _floats([*model.signals, "log_odds_of_choice", "reached"])
-        trial = trial_type(paradigm)
+        self.types = types = RecordTypes(model, paradigm)
         names = {
             "choose": model.choose,
             "learn": model.learn,
-            "TRIAL": trial,
-            "BEFORE": trial[["chain", *paradigm.inputs]],
-            "CELL": np.dtype(
-                [("p", _floats(self.parameters)), ("initial", float, (len(self.initial),))]
-            ),
-            "STATE": np.dtype([(name, float, np.shape(value)) for name, value in beliefs.items()]),
-            "SIGNALS": self.signals,
-            "N_STATE_VALUES": len(self.initial),
+            "TRIAL": types.trial,
+            "BEFORE": types.before,
+            "CELL": np.dtype([("p", types.p), ("initial", float, (len(types.initial),))]),
+            "STATE": types.state,
+            "SIGNALS": types.out,
+            "N_STATE_VALUES": len(types.initial),
         }
         with _lock:
             try:
                 self.function = _compile(names)
-            except NumbaError as error:
+            except (KeyError, NumbaError, UnsupportedBytecodeError) as error:
                 raise UserError(_explain(model, error)) from None
 
     def crash(self) -> UserError:
@@ -62,10 +56,6 @@ class CompiledModel:
             f"Model {self.name!r} raised an error while it ran. Check that every index in its "
             "`choose` and `learn` is in range: options are numbered 0 and 1."
         )
-
-
-def _floats(names: list[str]) -> np.dtype:
-    return np.dtype([(name, float) for name in names])
 
 
 def _compile(names: dict[str, Any]) -> Any:
@@ -120,17 +110,10 @@ def _names(code: CodeType) -> tuple[str, ...]:
     return (*code.co_names, *inner)
 
 
-def _explain(model: Model, error: NumbaError) -> str:
-    """The cause and place, out of numba's pages of context."""
-    text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    file = model.learn.__code__.co_filename
-    if place := re.search(r'File "(.+?)", line (\d+)', text):
-        file = f"{place[1]}, line {place[2]}"
-    if field := re.search(r"(?:attribute|Field) '(\w+)'", text):
-        cause = (
-            f"{field[1]!r} is unknown there. Declare it in `parameters`, `state` or `signals`; "
-            "`choose` cannot see the trial's choice or outcomes."
-        )
+def _explain(model: Model, error: Exception) -> str:
+    if isinstance(error, KeyError):
+        cause = f"{error} is unknown. {UNKNOWN_NAME}"
     else:
+        text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))  # Without numba's colours.
         cause = f"Use only arithmetic, `math` and numpy. Numba says: {text[:1500]}"
-    return f"{file}: model {model.name!r} cannot be compiled. {cause}"
+    return f"{model.learn.__code__.co_filename}: model {model.name!r} cannot be compiled. {cause}"

@@ -93,9 +93,9 @@ class Objective:
             values[layout.index[name]] = sign
         trials, cell_of_trial = layout.session.trials[rows], layout.cell_of_trial[rows]
         cells = np.empty(layout.slots.size)
-        states = np.empty((len(layout.session.trials), len(compiled.initial)))
+        states = np.empty((len(layout.session.trials), len(compiled.types.initial)))
         # The walk holds only their addresses, so they must be kept alive here.
-        self._arrays = (trials, cell_of_trial, cells, states, np.zeros(1, compiled.signals))
+        self._arrays = (trials, cell_of_trial, cells, states, np.zeros(1, compiled.types.out))
         addresses = [array.ctypes.data for array in self._arrays]
         centre, unit = _centre_and_unit(layout)
         self.least, self.most = centre - SEARCH_LIMIT * unit, centre + SEARCH_LIMIT * unit
@@ -135,13 +135,15 @@ class Objective:
 def _starts(whole: Objective, prior: Prior | None, count: int, seed: int) -> np.ndarray:
     """The prior's mean, then draws around it, leaving out those that the model rejects."""
     layout = whole.layout
-    # Named by the parameters, so that models which are algebraically equal get equal fits.
-    stream = random_stream(seed, "starts", *layout.session.key, *layout.free)
+    # Drawn by the parameter's name, so that equal or nested models search from the same points.
+    streams = [random_stream(seed, "starts", *layout.session.key, name) for name in layout.free]
+    shape = (len(streams), count * DRAWS_PER_START)
+    noise = np.reshape([stream.normal(size=shape[1]) for stream in streams], shape).T
     # A likelihood alone often peaks near the bounds, far from what the prior expects.
     widening = np.where(layout.scales.bounded, 1.5 if prior else 2.5, 1.0)
     prior = prior or default_prior(layout)
     spread = np.sqrt(np.diag(prior.covariance)) * widening
-    draws = prior.mean + spread * stream.normal(size=(count * DRAWS_PER_START, len(spread)))
+    draws = prior.mean + spread * noise
     draws[0] = prior.mean
     viable = np.empty((0, len(spread)))
     for batch in np.split(draws, DRAWS_PER_START):
@@ -170,7 +172,7 @@ def _search(
             x = part.best(points, free)[0]
         return whole.best(x[None], everything)
 
-    shared = np.setdiff1d(everything, np.concatenate([free for free, _ in parts]))
+    shared = np.flatnonzero([name in whole.layout.model.parameters for name in whole.layout.free])
     if not len(shared):
         return sweep(starts[0])
     # What suits a block depends on the shared values: try their first and most extreme starts.

@@ -27,6 +27,13 @@ def load(path: Path | str, kind: type[Declared]) -> Declared:
     return declared
 
 
+def describe_error(error: Exception, path: Path | str) -> str:
+    """An error raised by the code in a user's file, with its line."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+    return f"{path}{lines[-1] if lines else ''}: {type(error).__name__}: {error}"
+
+
 def _run(path: Path, variable: str) -> ModuleType:
     if not path.is_file():
         raise UserError(f"{path}: no such {variable} file. Paths are relative to the config.")
@@ -40,8 +47,5 @@ def _run(path: Path, variable: str) -> ModuleType:
             exec(compile(source, path, "exec"), vars(module))
         except Exception as error:
             del sys.modules[name]
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
-            where = f"{path}{lines[-1] if lines else ''}"
-            raise UserError(f"{where}: {type(error).__name__}: {error}") from None
+            raise UserError(describe_error(error, path)) from None
     return sys.modules[name]

@@ -68,7 +68,7 @@ class Layout:
         self.parents: dict[str, str] = {}
         declared, medians = [], []
         held = dict.fromkeys(self.signs, 1.0) | dict(model.constants)
-        in_cell = {name: [name] * len(examples) for name in compiled.parameters}
+        in_cell = {name: [name] * len(examples) for name in compiled.types.parameters}
         for name, parameter in model.parameters.items():
             if isinstance(parameter, Sign):
                 continue
@@ -87,13 +87,13 @@ class Layout:
         self.prior_mean = self.scales.estimation(np.array(medians, float))
         self.prior_sd = np.array([p.sd for p in declared], float)
 
-        starts = [v for v in compiled.initial if not isinstance(v, str)]
+        starts = [v for v in compiled.types.initial if not isinstance(v, str)]
         held |= {f"={value}": value for value in starts}
         self.index = {name: i for i, name in enumerate([*self.free, *held])}
         self.values = np.array([*medians, *held.values()], float)
         fields = [
             in_cell[name] if isinstance(name, str) else [f"={name}"] * len(examples)
-            for name in (*compiled.parameters, *compiled.initial)
+            for name in (*compiled.types.parameters, *compiled.types.initial)
         ]
         # Cells x the fields of a cell, as positions in `values`.
         self.slots = np.array([[self.index[name] for name in field] for field in fields]).T.copy()

@@ -13,9 +13,10 @@ from socialrl.behavior.layout import Layout
 from socialrl.config.behavior import Behavior
 
 MIN_VARIANCE = 1e-3
-EM_ITERATIONS = 200
-# EM stops when the mean log evidence per session changes by less than this.
-EM_TOLERANCE = 1e-3
+EM_CYCLES = 60
+# EM stops when a cycle moves no group mean or SD further than this, in the estimation space.
+EM_TOLERANCE = 2e-3
+LONGEST_LEAP = 30
 # Without a prior, a fit has more local optima.
 STARTS_WITH_PRIOR, STARTS_WITHOUT = 8, 24
 
@@ -67,9 +68,9 @@ def fit_group(layouts: list[Layout], settings: Behavior, seed: int, threads: int
     else:
         prior, converged = group.expectation_maximisation()
     group.refit(prior, settings.starts or STARTS_WITH_PRIOR)
-    # The prior was fitted to these data. Its BIC penalty (Huys et al. 2011) is shared out evenly.
-    size = len(prior.mean) + np.count_nonzero(np.triu(prior.covariance))
-    penalty = size / 2 * math.log(sum(x.session.n_scored for x in layouts)) / len(layouts)
+    # Everyone helped to fit the prior, which flatters the summed evidence by about one log unit
+    # for each of its parameters (Akaike 1974). Each fit gives back its share.
+    penalty = (len(prior.mean) + np.count_nonzero(np.triu(prior.covariance))) / len(layouts)
     return [Fit(found, _evidence(found) - penalty, converged) for found in group.estimates]
 
 
@@ -129,18 +130,37 @@ class _Group:
                 correlation = sample
         return Prior(mean, correlation * np.sqrt(np.outer(variance, variance)))
 
+    def _moments(self) -> np.ndarray:
+        """The maximisation step: the group's means and SDs, from everyone's Laplace posterior."""
+        x = self.table(lambda found: found.x)
+        uncertainty = self.table(lambda found: np.diag(found.covariance)).mean(axis=0).filled(0)
+        variance = x.var(axis=0) + uncertainty
+        mean, variance = self._or_default(x.mean(axis=0), variance, x.count(axis=0) >= 3)
+        return np.array([mean, np.sqrt(variance)])
+
     def expectation_maximisation(self) -> tuple[Prior, bool]:
-        """Independent Gaussians, from the Laplace posteriors of everyone (Huys et al. 2011)."""
-        before = math.inf
-        for _ in range(EM_ITERATIONS):
-            x = self.table(lambda found: found.x)
-            uncertainty = self.table(lambda found: np.diag(found.covariance)).mean(axis=0).filled(0)
-            variance = x.var(axis=0) + uncertainty
-            mean, variance = self._or_default(x.mean(axis=0), variance, x.count(axis=0) >= 3)
-            prior = Prior(mean, np.diag(variance))
-            self.refit(prior, n_starts=0)
-            now = sum(_evidence(found) for found in self.estimates if not found.failed)
-            if abs(now - before) < EM_TOLERANCE * len(self.estimates):
-                return prior, True
-            before = now
-        return prior, False
+        """Independent Gaussians for the group (Huys et al. 2011), and whether they settled.
+
+        Plain EM crawls where parameters trade off, so each cycle takes two steps and then leaps
+        along their path (SQUAREM; Varadhan & Roland 2008).
+        """
+
+        def as_prior(moments: np.ndarray) -> Prior:
+            return Prior(moments[0], np.diag(np.maximum(moments[1] ** 2, MIN_VARIANCE)))
+
+        def step(moments: np.ndarray) -> np.ndarray:
+            self.refit(as_prior(moments), n_starts=0)
+            return self._moments()
+
+        now = self._moments()
+        for _ in range(EM_CYCLES):
+            first = step(now)
+            second = step(first)
+            change, bend = first - now, second - 2 * first + now
+            leap = np.clip(np.linalg.norm(change) / (np.linalg.norm(bend) + 1e-12), 1, LONGEST_LEAP)
+            beyond = now + 2 * leap * change + leap**2 * bend - second
+            # No moment leaps further than half of its SD, which keeps the SDs positive.
+            before, now = now, step(second + np.clip(beyond, -second[1] / 2, second[1] / 2))
+            if np.abs(now - before).max() < EM_TOLERANCE:
+                return as_prior(now), True
+        return as_prior(now), False

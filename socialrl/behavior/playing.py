@@ -32,8 +32,8 @@ def play(
     """Walk the session. With `options` (trials x 2) and uniform `draws`, the model chooses."""
     compiled, trials = layout.compiled, layout.session.trials.copy()
     n = len(trials)
-    out = np.full(n, np.nan, compiled.signals)
-    states = np.empty((n, len(compiled.initial)))
+    out = np.full(n, np.nan, compiled.types.out)
+    states = np.empty((n, len(compiled.types.initial)))
     arrays = (trials, layout.cell_of_trial, values[layout.slots], states, out, options, draws)
     addresses = [None if array is None else array.ctypes.data for array in arrays]
     mode = walk.RECORD if options is None else walk.SIMULATE

@@ -12,6 +12,7 @@ from socialrl.behavior import checks, files
 from socialrl.behavior.labels import as_labels, level_name, raise_any, sort_levels
 from socialrl.behavior.model import Model, Paradigm, Parameter, Sign
 from socialrl.behavior.models import PARADIGMS
+from socialrl.behavior.records import rehearsal_problems
 from socialrl.behavior.sessions import Session, TrialArrays
 from socialrl.config.behavior import Behavior, ParameterSettings
 from socialrl.errors import UserError, suggest
@@ -125,7 +126,9 @@ def build_space(paradigm: Paradigm, listed: Sequence[Model], settings: Behavior)
     if not models:
         problems.append("behavior.models is empty. Name a model, or leave the key out.")
     for model in models:
-        problems += _declaration_problems(model, paradigm)
+        declared = list(_declaration_problems(model, paradigm))
+        built_in = all(f.__module__.startswith("socialrl.") for f in (model.choose, model.learn))
+        problems += declared if declared or built_in else rehearsal_problems(model, paradigm)
     raise_any(list(dict.fromkeys(problems)))
     return ModelSpace(paradigm, dict(zip(names, models, strict=True)), settings)
 
@@ -137,7 +140,8 @@ def _configure(
     for name in parameters.keys() & changes.keys():
         parameter, change = parameters[name], changes[name]
         if change.fixed is not None:
-            parameters[name] = Parameter(change.fixed, fixed=True)
+            bounds = (-1, 1) if isinstance(parameter, Sign) else parameter.bounds
+            parameters[name] = Parameter(change.fixed, bounds=change.bounds or bounds, fixed=True)
         elif isinstance(parameter, Parameter):
             given = change.model_dump(exclude_none=True)
             stays_fixed = parameter.fixed and given.keys() <= {"bounds"}
@@ -179,11 +183,12 @@ def _declaration_problems(model: Model, paradigm: Paradigm) -> Iterator[str]:
     for name, parameter in model.parameters.items():
         if not isinstance(parameter, Parameter | Sign):
             yield f"Model {model.name!r}: declare {name} as `Parameter(median, sd, bounds)`."
-        elif isinstance(parameter, Parameter) and not parameter.fixed:
-            lower, upper = parameter.limits
-            inside = callable(parameter.median) or lower < parameter.median < upper
+        elif isinstance(parameter, Parameter):
+            (lower, upper), median = parameter.limits, parameter.median
+            on_edge = parameter.fixed and median in (lower, upper)
+            inside = callable(median) or on_edge or lower < median < upper
             if not (lower < upper and inside and 0 < parameter.sd < math.inf):
                 yield (
-                    f"behavior.parameters.{name}: the prior needs a positive `sd`, and a `median` "
-                    f"between the bounds {lower:g} and {upper:g}. Set them."
+                    f"behavior.parameters.{name}: needs a positive `sd`, and a median or fixed value "
+                    f"between the bounds {lower:g} and {upper:g}. Change it, or the `bounds`."
                 )

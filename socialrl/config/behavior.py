@@ -42,8 +42,8 @@ class ParameterSettings(Section):
 
     @model_validator(mode="after")
     def _fixed_or_free(self) -> Self:
-        if self.fixed is not None and (self.median, self.sd, self.bounds) != (None, None, None):
-            raise ValueError("Give either `fixed`, or `median`, `sd` and `bounds`.")
+        if self.fixed is not None and (self.median, self.sd) != (None, None):
+            raise ValueError("Give either `fixed`, or the prior's `median` and `sd`.")
         return self
 
 

@@ -12,8 +12,10 @@ from socialrl.config.exclude import Exclude
 from socialrl.config.first_level import FirstLevel
 from socialrl.config.group import Group
 from socialrl.config.physio import Physio
+from socialrl.config.power import Power
 from socialrl.config.preprocess import Preprocess
 from socialrl.config.recovery import Recovery
+from socialrl.config.robustness import Robustness
 from socialrl.config.rois import DEFAULT_ROIS, RoiAnalyses, Rois
 
 
@@ -58,6 +60,10 @@ class Config(Section):
     """Time courses and the region-by-contrast ANOVA."""
     recovery: Recovery = Recovery()
     """Parameter, model and regressor recovery on the study's own trials."""
+    robustness: Robustness = Robustness()
+    """The ROI findings under other defensible choices."""
+    power: Power | None = None
+    """Settings for `socialrl power`. With this section, `socialrl run` computes the power too."""
 
     @model_validator(mode="after")
     def _has_data(self) -> Self:

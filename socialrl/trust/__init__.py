@@ -1,1 +1,1 @@
-"""Whether a result can be trusted: its robustness to the analyst's choices, and a design's power."""
+"""Whether a result can be trusted: its robustness to other choices, and a design's power."""

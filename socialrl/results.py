@@ -11,6 +11,8 @@ RESOLVED_CONFIG = "resolved_config.yaml"
 EXCLUSIONS = "exclusions.tsv"
 STUDY_PAGE = "report.html"
 METHODS = "methods.md"
+FINDINGS = "findings.tsv"
+VERDICTS = "verdicts.tsv"
 PREPROCESSED = "preprocessed"
 
 FITS = "behavior/fits.tsv"

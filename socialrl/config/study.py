@@ -16,6 +16,7 @@ from socialrl.config.power import Power
 from socialrl.config.preprocess import Preprocess
 from socialrl.config.recovery import Recovery
 from socialrl.config.robustness import Robustness
+from socialrl.config.report import Report
 from socialrl.config.rois import DEFAULT_ROIS, RoiAnalyses, Rois
 
 
@@ -64,6 +65,8 @@ class Config(Section):
     """The ROI findings under other defensible choices."""
     power: Power | None = None
     """Settings for `socialrl power`. With this section, `socialrl run` computes the power too."""
+    report: Report = Report()
+    """The limits behind each participant's verdict."""
 
     @model_validator(mode="after")
     def _has_data(self) -> Self:

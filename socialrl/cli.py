@@ -105,12 +105,12 @@ def power(context: typer.Context, config: ConfigFile) -> None:
 
 
 def _snakemake(config: Path, arguments: list[str]) -> None:
-    from snakemake.cli import main as snakemake
-
-    from socialrl.plan.launch import CONFIG_VARIABLE
+    from socialrl.plan import launch
 
     # Not --configfile: Snakemake would parse the file first, and word its errors its own way.
-    os.environ[CONFIG_VARIABLE] = str(config.absolute())
+    os.environ[launch.CONFIG_VARIABLE] = str(config.absolute())
+    plan = launch.prepare(config.absolute(), set(arguments) & set(launch.TARGETS) == {"power"})
+    was_finished = launch.is_finished(plan)
     arguments = [part for a in arguments for part in _split_profile(a)]
     if "--profile" in arguments[:-1]:
         position = arguments.index("--profile") + 1
@@ -118,7 +118,14 @@ def _snakemake(config: Path, arguments: list[str]) -> None:
             arguments[position] = str(files.PROFILES / "slurm")
     elif not any(a.startswith(("--cores", "-c", "--jobs", "-j")) for a in arguments):
         arguments += ["--cores", "all"]
-    snakemake([*arguments, "--snakefile", str(files.SNAKEFILE)])
+    from snakemake.cli import main as snakemake
+
+    work = launch.working_directory()
+    try:
+        snakemake([*arguments, "--snakefile", str(files.SNAKEFILE), "--directory", str(work)])
+    finally:
+        if was_finished and not plan.progress:  # With nothing to do, Snakemake calls no handler.
+            launch.print_findings(plan)
 
 
 def _split_profile(argument: str) -> list[str]:

@@ -34,6 +34,8 @@ group:
     nuclei: {formula: "1", by: sample, contrasts: [epsilon2, epsilon3], within: [midbrain, basal_forebrain]}
     svo: {formula: svo + sample, term: svo, contrasts: epsilon2}
     comt: {formula: comt + sample, term: comt, contrasts: epsilon2}
+    # Met/Met against Val carriers.
+    met: {formula: comt + sample, term: comt, coding: recessive, contrasts: epsilon2}
     # Do those who weigh the advice more respond more to the adviser's fidelity when they follow?
     zeta: {formula: zeta + sample, term: zeta, contrasts: fidelity}
 

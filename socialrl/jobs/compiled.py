@@ -20,7 +20,8 @@ def code_digest() -> str:
 
 def cache_folder() -> Path:
     """One per version: numba does not notice when a function's callee in another file changes."""
-    return user_cache_path("socialrl") / code_digest()[:16]
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    return Path(chosen) if chosen else user_cache_path("socialrl") / code_digest()[:16]
 
 
 def take_turns() -> None:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from socialrl import behavior, first_level, results
+from socialrl import behavior, first_level, preprocess, results
 from socialrl.config.exclude import Exclude
 from socialrl.config.first_level import FirstLevel
 from socialrl.dataset import Run
@@ -14,6 +14,7 @@ from socialrl.physio.recordings import describe
 from socialrl.plan.behavior import BehaviorJobs
 from socialrl.plan.cohort import Cohort
 from socialrl.results import Person
+from socialrl.steps import preprocess as raw
 from socialrl.steps.contrasts import contrasts
 from socialrl.steps.glm import glm
 from socialrl.steps.regions import Grid, regions
@@ -45,15 +46,20 @@ def plan_first_level(cohort: Cohort, settings: FirstLevel, fitting: BehaviorJobs
     results.require_distinct_labels("contrasts", expressions)
     results.require_distinct_labels("ROIs", config.rois)
     runs = [run for person in cohort.people for run in cohort.study.runs[person.id]]
-    grid = Grid(config.space, runs[0].shape, runs[0].affine)
-    masks = [] if settings.mask or is_mni(grid.space) else [r.mask for r in runs if r.mask]
-    step = partial(regions, grid=grid, mask=settings.mask, run_masks=masks, named=config.rois)
+    grid, template = Grid(config.space, runs[0].shape, runs[0].affine), None
+    if config.preprocess:
+        affine, shape = preprocess.output_grid(config.preprocess)
+        grid = Grid(preprocess.output_space(config.preprocess), shape, affine)
+        template = config.preprocess.template
+    mask = settings.mask or (template and (template.mask or template.t1w))
+    masks = [] if mask or is_mni(grid.space) else [r.mask for r in runs if r.mask]
+    step = partial(regions, grid=grid, mask=mask, run_masks=masks, named=config.rois)
     images = [path for roi in config.rois.values() for path in (roi.mask, roi.atlas)]
     jobs = FirstLevelJobs(
         settings.model_copy(update={"contrasts": {}}),
         grid,
         behavior.signal_names(fitting.settings) if fitting.settings else [],
-        cohort.job(step, reads=[settings.mask, *masks, *images], memory_mb=300),
+        cohort.job(step, reads=[mask, *masks, *images], memory_mb=300),
     )
     retroicor = first_level.uses_retroicor(settings, any(run.recordings for run in runs))
     units = "percent signal" if settings.scaling == "percent" else "the data's units"
@@ -89,16 +95,29 @@ def _glm(
     )
     files = [path for run in runs for path in (run.bold, *run.confounds, *run.recordings)]
     sidecars = [describe(path) for run in runs for path in run.recordings]
-    cost = first_level.estimate_resources(runs, jobs.settings)
+    on_grid = [replace(run, shape=jobs.grid.shape, affine=jobs.grid.affine) for run in runs]
+    cost = first_level.estimate_resources(on_grid, jobs.settings)
     return cohort.job(
         step,
         person.id,
-        [jobs.regions, signals],
+        [jobs.regions, signals, _preprocess(cohort, person)],
         files,
         sidecars,
         cost.mem_mb,
         15 * (cost.minutes - 5),
     )
+
+
+def _preprocess(cohort: Cohort, person: Person) -> Job | None:
+    settings, own = cohort.config.preprocess, cohort.study.runs[person.id]
+    if not (settings and (t1w := own[0].t1w)):
+        return None
+    runs = [preprocess.RawRun(run.bold, run.sidecar) for run in own]
+    step = partial(raw.preprocess, t1w=t1w, runs=runs, settings=settings, seed=cohort.config.seed)
+    template = (settings.template.t1w, settings.template.mask) if settings.template else ()
+    cost = preprocess.resources(t1w, runs, settings)
+    files = [t1w, *template, *(run.bold for run in runs)]
+    return cohort.job(step, person.id, [], files, None, cost.mem_mb, 30 * cost.runtime_minutes)
 
 
 def _for_glm(run: Run, retroicor: bool) -> Run:

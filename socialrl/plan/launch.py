@@ -3,9 +3,13 @@
 Every cluster job imports this module too, so the libraries that planning needs load only there.
 """
 
+import atexit
 import os
 import sys
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -13,10 +17,11 @@ from filelock import FileLock, Timeout
 
 from socialrl import files
 from socialrl.errors import UserError
-from socialrl.jobs import records
+from socialrl.jobs import records, running
 
 if TYPE_CHECKING:
     from socialrl.jobs.job import Job
+    from socialrl.plan.progress import ProgressFilter
 
 CONFIG_VARIABLE = "SOCIALRL_CONFIG"
 _WORK_VARIABLE = "SOCIALRL_WORK"
@@ -31,15 +36,46 @@ TARGETS = {
 }
 """The parts of an analysis that can be asked for, and their last rules."""
 
+# What steps import as they run. Local jobs share these, where a rule has several.
+_IMPORTS = {
+    # A new process runs the main script's imports again, so both commands are here.
+    "any": ["snakemake.cli", "socialrl.cli", "socialrl.plan.study", "numba"],
+    "signals": ["socialrl.behavior.fitting", "socialrl.behavior.trialwise"],
+    "glm": ["nilearn.glm", "neurokit2", "bids2table", "socialrl.first_level.one_pass"],
+    "voxel_test": ["formulaic", "scipy.sparse.csgraph"],
+    "page": ["socialrl.report.participant"],
+}
 
-@dataclass(frozen=True)
+
+@dataclass
 class Plan:
     jobs: list["Job"]
     only_power: bool
     lock: FileLock
+    progress: "ProgressFilter | None" = None
 
 
-def prepare(configfiles: list[Any], targets: set[str]) -> Plan:
+def config_file(configfiles: list[Any]) -> Path:
+    """That of `--configfile`, of `socialrl run`, or else the demo's."""
+    if len(configfiles) > 1 or "--config" in sys.argv or "-C" in sys.argv:
+        stop("A study's settings stand in one file. Give one --configfile, and no --config.")
+    if given := [*configfiles, *filter(None, [os.environ.get(CONFIG_VARIABLE)])]:
+        return Path(given[0]).absolute()
+    from socialrl.config import load_config
+    from socialrl.simulate.demo import ensure_demo_data
+
+    data = files.ROOT / "demo" / "data"
+    try:
+        bids = load_config(files.DEMO_CONFIG).bids
+        if bids and bids.resolve().is_relative_to(data.resolve()):
+            ensure_demo_data(data, "advice")
+    except UserError as error:
+        stop(str(error))
+    return files.DEMO_CONFIG
+
+
+@cache
+def prepare(path: Path, only_power: bool) -> Plan:
     """Check the study and describe its jobs. Any problem ends the run with a message."""
     from socialrl.config import load_config
     from socialrl.dataset import load_study
@@ -47,15 +83,15 @@ def prepare(configfiles: list[Any], targets: set[str]) -> Plan:
     from socialrl.plan.trust import plan_power
 
     try:
-        config = load_config(_config_file(configfiles))
-        if only_power := targets == {"power"}:  # It needs no scans, so they are not checked.
+        config = load_config(path)
+        if only_power:  # It needs no scans, so they are not checked.
             jobs = [plan_power(config)]
         else:
             study = load_study(config)
             jobs = plan_study(config, study)
             for note in study.notes:
                 print(f"Note: {note}", file=sys.stderr)
-        work = config.results / records.WORK
+        work = config.results.resolve() / records.WORK
         for job in jobs:
             records.save(job, work)
     except UserError as error:
@@ -64,21 +100,6 @@ def prepare(configfiles: list[Any], targets: set[str]) -> Plan:
         stop(f"{error}. Check that the inputs can be read and the results can be written.")
     os.environ[_WORK_VARIABLE] = str(work)
     return Plan(jobs, only_power, FileLock(work / "run.lock", thread_local=False))
-
-
-def _config_file(configfiles: list[Any]) -> Path:
-    if len(configfiles) > 1 or "--config" in sys.argv or "-C" in sys.argv:
-        raise UserError("A study's settings stand in one file. Give one --configfile, no --config.")
-    if given := [*configfiles, *filter(None, [os.environ.get(CONFIG_VARIABLE)])]:
-        return Path(given[0])
-    from socialrl.config import load_config
-    from socialrl.simulate.demo import ensure_demo_data
-
-    data = files.ROOT / "demo" / "data"
-    bids = load_config(files.DEMO_CONFIG).bids
-    if bids and bids.resolve().is_relative_to(data.resolve()):
-        ensure_demo_data(data, "advice")
-    return files.DEMO_CONFIG
 
 
 def working_directory() -> Path:
@@ -90,32 +111,50 @@ def target(plan: Plan, name: str) -> list[str]:
     if name == "all":
         wanted = plan.jobs
     elif wanted := [job for job in plan.jobs if job.rule in TARGETS[name]]:
+        # It changes with any setting, so there is a job, and `begin` removes outdated results.
         wanted += [job for job in plan.jobs if job.rule == "provenance"]
     else:
         stop(f"This config has nothing to do for `{name}`.")
     return [f"{job.name}.done" for job in wanted]
 
 
-def begin(plan: Plan, on_cluster: bool) -> None:
+def is_finished(plan: Plan) -> bool:
+    return all((working_directory() / f"{job.name}.done").exists() for job in plan.jobs)
+
+
+def begin(plan: Plan, rules: Iterable[str], on_cluster: bool, logger: Any) -> None:
+    """`rules` has an entry for each job that is about to run."""
+    from socialrl.plan.progress import ProgressFilter
+
     work = working_directory()
     try:
         plan.lock.acquire(timeout=0)
     except Timeout:
         stop(f"{work.parent}: another run is writing here. Wait for it, or change `results`.")
-    rules = "simulate_power" if plan.only_power else "*"
-    records.remove_outdated(work, {job.name for job in plan.jobs}, rules)
+    scope = "simulate_power" if plan.only_power else "*"
+    records.remove_outdated(work, {job.name for job in plan.jobs}, scope)
     if on_cluster:  # Compute nodes may have no writable home.
         os.environ["XDG_CACHE_HOME"] = str(work / "cache")
+    repeated = [rule for rule, count in Counter(rules).items() if count > 1 and not on_cluster]
+    running.warm_up(name for rule in ["any", *repeated] for name in _IMPORTS.get(rule, ()))
+    if "--verbose" not in sys.argv:
+        plan.progress = ProgressFilter(on_cluster)
+        logger.addFilter(plan.progress)
+        atexit.register(plan.progress.close)
 
 
 def print_findings(plan: Plan) -> None:
     from socialrl.report.findings import summary
     from socialrl.report.trust_power import power_summary
 
+    if plan.progress:
+        plan.progress.close()
     print((power_summary if plan.only_power else summary)(working_directory().parent))
 
 
-def print_failures() -> NoReturn:
+def print_failures(plan: Plan) -> NoReturn:
+    if plan.progress:
+        plan.progress.close()
     stop(
         *records.failures(working_directory()),
         "Some jobs failed. The finished ones are kept: mend the cause and run again.",

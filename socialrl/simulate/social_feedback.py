@@ -19,9 +19,9 @@ def people(count: int, rng: np.random.Generator) -> pd.DataFrame:
 def play(person: pd.Series, count: int, rng: np.random.Generator) -> pd.DataFrame:
     """The planted effect: with social feedback, the WS group weighs losses less."""
     typical = person["group"] == "TD"
-    alpha = rng.beta(4, 16) if typical else rng.beta(6, 12)
-    beta = rng.lognormal(np.log(5), 0.25)
-    d = rng.normal(0.35 if typical else 0.55, 0.05)
+    alpha = rng.beta(8, 28) if typical else rng.beta(10, 20)
+    beta = rng.lognormal(np.log(4), 0.2)
+    d = rng.normal(0.68 if typical else 0.85, 0.05)
     rounds = []
     for condition in rng.permutation(["social", "nonsocial"]):
         better, worse = rng.permutation(["blue", "red"])
@@ -35,7 +35,7 @@ def play(person: pd.Series, count: int, rng: np.random.Generator) -> pd.DataFram
                 "rt": rng.lognormal(-0.4 if typical else 0.1, 0.35, count).round(3),
             }
         )
-        shift = -0.25 * (person["group"] == "WS" and condition == "social")
+        shift = -0.3 * (person["group"] == "WS" and condition == "social")
         parameters = {"alpha": alpha, "beta": beta, "d": float(np.clip(d + shift, 0.02, 0.98))}
         played = behavior.simulate(trials, "both_d", parameters, seed=int(rng.integers(2**32)))
         rounds.append(played.assign(correct=(played["choice"] == better).astype(int)))

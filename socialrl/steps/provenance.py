@@ -30,3 +30,5 @@ def provenance(work: Workspace, *, config: Config) -> None:
         "Seed": config.seed,
     }
     work.write_json(results.DESCRIPTION, description)
+    if config.preprocess:
+        work.write_json(f"{results.PREPROCESSED}/{results.DESCRIPTION}", description)

@@ -1,13 +1,14 @@
 import sys
 
-from socialrl.jobs import records
+from socialrl.jobs import records, running
 from socialrl.plan import launch
 from socialrl.plan.launch import TARGETS
 
 # Inside a cluster job the plan is already on disk, and the config is not read again.
 PLAN = None
 if workflow.is_main_process:
-    PLAN = launch.prepare(workflow.configfiles, set(getattr(workflow.dag_settings, "targets", ())))
+    only_power = set(getattr(workflow.dag_settings, "targets", ())) == {"power"}
+    PLAN = launch.prepare(launch.config_file(workflow.configfiles), only_power)
 
 # The rerun records belong with the results, whatever --directory says.
 workflow.overwrite_workdir = None
@@ -22,7 +23,8 @@ wildcard_constraints:
 
 
 onstart:
-    launch.begin(PLAN, on_cluster=workflow.non_local_exec)
+    pending = [job.rule.name for job in workflow.dag.needrun_jobs()]
+    launch.begin(PLAN, pending, workflow.non_local_exec, logger)
 
 
 onsuccess:
@@ -30,48 +32,65 @@ onsuccess:
 
 
 onerror:
-    launch.print_failures()
+    launch.print_failures(PLAN)
 
 
 def target(name):
     return lambda _: launch.target(PLAN, name) if PLAN else []
 
 
-def step(rule):
-    """The files of a rule's jobs. Each is described in a file, which holds its resources too."""
-    return f"jobs/{rule}/{{key}}.{{digest}}"
+def described(stem, field):
+    return lambda wildcards: records.describe(stem.format(**wildcards))[field]
 
 
-def described(rule, field):
-    return lambda wildcards: records.describe(step(rule).format(**wildcards))[field]
-
-
-def raised_on_retry(rule, field):
-    return lambda wildcards, attempt: described(rule, field)(wildcards) * 2 ** (attempt - 1)
+def doubled_on_retry(stem, field):
+    return lambda wildcards, attempt: described(stem, field)(wildcards) * 2 ** (attempt - 1)
 
 
 def declare(name, group=None, local=False, environment=None):
-    """Declare the rule that runs the jobs of this name."""
+    """Declare the rule for the jobs of one step. Each job's inputs and resources are in its files."""
+    stem = f"jobs/{name}/{{key}}.{{digest}}"
 
-    rule:
-        name:
-            name
-        input:
-            described(name, "needs"),
-        output:
-            step(name) + ".done",
-        log:
-            step(name) + ".log",
-        threads: described(name, "threads")
-        resources:
-            mem_mb=raised_on_retry(name, "mem_mb"),
-            runtime=raised_on_retry(name, "runtime"),
-        params:
-            python=sys.executable,
-        group:
-            group
-        localrule: local
-        conda:
-            environment
-        shell:
-            "{params.python:q} -m socialrl.jobs {output:q} {threads} > {log:q} 2>&1"
+    # Snakemake itself forks local jobs from a process that has the libraries loaded.
+    if workflow.is_main_process and not environment:
+
+        rule:
+            name:
+                name
+            input:
+                described(stem, "needs"),
+            output:
+                stem + ".done",
+            log:
+                stem + ".log",
+            threads: described(stem, "threads")
+            resources:
+                mem_mb=doubled_on_retry(stem, "mem_mb"),
+                runtime=doubled_on_retry(stem, "runtime"),
+            group:
+                group
+            localrule: local
+            run:
+                running.run_forked(output[0], threads)
+
+    else:
+
+        rule:
+            name:
+                name
+            input:
+                described(stem, "needs"),
+            output:
+                stem + ".done",
+            log:
+                stem + ".log",
+            threads: described(stem, "threads")
+            resources:
+                mem_mb=doubled_on_retry(stem, "mem_mb"),
+                runtime=doubled_on_retry(stem, "runtime"),
+            group:
+                group
+            conda:
+                environment
+            shell:
+                "{sys.executable:q} -m socialrl.jobs {output:q} {threads}"

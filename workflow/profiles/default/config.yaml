@@ -1,7 +1,7 @@
 # Applies to every run.
-keep-going: true        # one person's bad file does not stop the others
+keep-going: true          # one person's bad file does not stop the others
 rerun-incomplete: true
-nolock: true            # the workflow holds its own lock, which ends with the process
-scheduler: greedy       # the default solves an integer program before every job
-drop-metadata: true     # a job's name already says what its results depend on
-quiet: [rules, host, reason]
+nolock: true              # the workflow holds its own lock, which ends with the process
+scheduler: greedy         # the default solves an integer program before every job
+rerun-triggers: [mtime]   # a job's name already says what its results depend on
+force-use-threads: true   # no second Snakemake for each local job

@@ -46,13 +46,13 @@ def group(*items: object) -> str:
 
 
 def correct_bias(image: Volume, mask: Volume) -> Volume:
-    """N4 (Tustison et al. 2010), fitted within the mask at about 5 mm."""
+    """N4 (Tustison et al. 2010), fitted within the mask at about 6 mm."""
     positive = image.with_values(np.maximum(image.values, 0))
     call(
         "N4BiasFieldCorrection",
         *("-d", 3, "-i", positive.save("biased.nii"), "-o", "unbiased.nii"),
         *("-x", mask.with_values((mask.values > 0.5) & (image.values > 0)).save("n4_mask.nii")),
-        *("-s", max(1, round(5 / image.voxel_mm.max()))),
+        *("-s", max(1, round(6 / image.voxel_mm.min()))),
         *("-b", "[200]", "-c", "[40x30x20,1e-6]"),
     )
     return image.with_values(Volume.load("unbiased.nii").values)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from nibabel.affines import apply_affine, from_matvec
+from nipype.algorithms.confounds import is_outlier
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
@@ -16,6 +17,7 @@ from socialrl.preprocess.scans import RawScan
 from socialrl.preprocess.volumes import Volume, foreground
 
 _OPENING_SCANS = 50
+_UNSTEADY_MARGIN = 0.005
 _REFERENCE_SCANS = 15
 _MAX_STEPS = 30
 _HEAD_RADIUS_MM = 70.0
@@ -126,11 +128,14 @@ class _Level:
 
 
 def _count_unsteady(scans: RawScan) -> int:
-    from nipype.algorithms.confounds import is_outlier
+    """The opening scans whose mean is an outlier by nipype's rule, and by a margin that matters.
 
-    means = [scans.volume(i).values.mean() for i in range(min(_OPENING_SCANS, len(scans)))]
-    # Identical scans would give 0 / 0, which nipype counts as an outlier.
-    return is_outlier(np.array(means)) if np.median(np.abs(means - np.median(means))) > 0 else 0
+    Without the margin, ordinary drift makes outliers of the first scans of a very quiet run.
+    """
+    opening = range(min(_OPENING_SCANS, len(scans)))
+    means = np.array([scans.volume(i).values.mean() for i in opening])
+    ordinary = np.abs(means - np.median(means)) <= _UNSTEADY_MARGIN * np.median(means)
+    return 0 if ordinary[0] else min(is_outlier(means), int(ordinary.argmax()))
 
 
 def _typical(scans: list[Volume]) -> Volume:

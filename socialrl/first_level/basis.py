@@ -53,7 +53,7 @@ class Residuals:
     lag_sums: np.ndarray
     """The sums of e[t] e[t - l] over t, for l from 0 to the noise order."""
 
-    def take(self, rows: np.ndarray) -> "Residuals":
+    def take(self, rows: np.ndarray | slice) -> "Residuals":
         return Residuals(self.coefficients[rows], self.probes[rows], self.lag_sums[rows])
 
 
@@ -103,8 +103,8 @@ class RunBasis:
         sums[:, 0] = np.maximum(sums[:, 0] - np.einsum("vp,vp->v", fitted, fitted), floor)
         for lag in range(1, self.order + 1):
             unpack = self.unpack[:, (lag - 1) * self.rank : lag * self.rank]
-            mixed = products @ np.vstack([self.grams[lag] / 2, unpack])
-            sums[:, lag] -= np.einsum("vp,vp->v", fitted, mixed)
+            mixed = np.vstack([self.grams[lag] / 2, unpack]).T @ products.T
+            sums[:, lag] -= np.einsum("vp,pv->v", fitted, mixed)
         # Only the subtractions above need float64.
         task = fitted[:, self.n_nuisance :]
         return Residuals(task.astype(np.float32), probes.astype(np.float32), sums)
@@ -113,10 +113,3 @@ class RunBasis:
 def run_bases(design: Design, order: int, compact: bool) -> list[RunBasis]:
     task_norms = norms(np.vstack([run.task.to_numpy(float) for run in design.runs]))
     return [RunBasis(run, task_norms, order, compact) for run in design.runs]
-
-
-def lag_sums(series: np.ndarray, order: int) -> np.ndarray:
-    """Sums of y[t] y[t - l] for each column. The first `order` rows serve only as the past."""
-    now, length = series[order:], len(series)
-    past = [series[order - lag : length - lag] for lag in range(order + 1)]
-    return np.column_stack([np.einsum("tv,tv->v", now, earlier) for earlier in past])

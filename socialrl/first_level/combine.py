@@ -11,6 +11,7 @@ import numpy as np
 
 from socialrl.first_level.basis import RANK_TOLERANCE, complement, orthonormal
 from socialrl.first_level.model import Model
+from socialrl.first_level.noise import variance_sensitivity
 
 CHUNK_VALUES = 500_000
 
@@ -35,6 +36,7 @@ class _RunPart:
     on_shared: np.ndarray  # the rest of each effect, as weights on the shared slopes
     score: np.ndarray  # from its coefficients to its evidence on the shared slopes
     information: np.ndarray  # the precision of that evidence
+    inverse_df: np.ndarray  # what estimating the autocorrelation adds to each effect's 1 / df
 
 
 def _run_parts(
@@ -54,9 +56,11 @@ def _run_parts(
         direct = readout - regression @ view.T
         own = direct @ run.covariances @ direct.mT
         weighted = slopes.T @ precision
-        parts.append(
-            _RunPart(direct, own, regression @ slopes, weighted @ view.T, weighted @ slopes)
-        )
+        score, information = weighted @ view.T, weighted @ slopes
+        regressors = readout @ run.covariances  # in the basis, as if each effect had just one
+        lag_sums = np.einsum("lcej,cej->cel", regressors @ run.lag_products[:, None], regressors)
+        inverse_df = variance_sensitivity(run.filters, lag_sums) / (2 * run.noise_df)
+        parts.append(_RunPart(direct, own, regression @ slopes, score, information, inverse_df))
     return parts
 
 
@@ -114,12 +118,14 @@ def _combine_voxels(
             # (1953) factor 1 + 4 sum w (1 - w) / df, here for several slopes at once.
             inflation += 4 / run_df[number] * (share - pull.mT @ (inverse @ pull))
 
+    inverse_df = np.stack([part.inverse_df[classes] for part in parts])
     for rows, result in zip(tests, results, strict=True):
         by_run = shares[:, :, rows, rows]
         total = by_run.sum(axis=0)
         result.effects[voxels] = effects[:, rows, 0]
         result.covariance[voxels] = total + inflation[:, rows, rows]
-        # Satterthwaite's (1946) df, from each run's part of the variance.
+        # Satterthwaite's (1946) df, from each run's part of the variance and from the filter.
         fractions = by_run / total if total.shape[-1] == 1 else np.linalg.inv(total) @ by_run
         spread = np.einsum("rvij,rvji,r->v", fractions, fractions, 1 / run_df)
+        spread += np.einsum("rvii,rvi->v", fractions, inverse_df[:, :, rows])
         result.df[voxels] = total.shape[-1] / spread

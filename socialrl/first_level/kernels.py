@@ -43,22 +43,40 @@ def _pair(
 
 
 @compiled
-def _fill_plane(
-    now: np.ndarray, then: np.ndarray, slope: float, ys: np.ndarray, xs: np.ndarray, out: np.ndarray
-) -> None:
-    """A slice's difference from the reference at rows `ys` and columns `xs`; 0 if not finite."""
-    first, width = xs.min(), xs.max() + 1 - xs.min()
-    pad = (len(xs) - width) // 2
+def _subtract(now: np.ndarray, then: np.ndarray, slope: float, out: np.ndarray) -> None:
+    """(now - then) x slope, and 0 where that is not finite."""
     one = np.float32(1)  # turns each type into the narrowest float that holds it exactly
-    for y in range(len(ys)):
-        a, b, row = now[ys[y], first:], then[ys[y], first:], out[y * len(xs) :]
-        inside = row[pad:]
-        for x in range(width):
-            change = np.float32(one * a[x] - one * b[x]) * np.float32(slope)
-            inside[x] = change if abs(change) < np.inf else np.float32(0)
-        for x in range(pad):
-            row[x] = inside[xs[x] - first]
-            inside[width + x] = inside[xs[pad + width + x] - first]
+    for i in range(len(now)):
+        change = np.float32(one * now[i] - one * then[i]) * np.float32(slope)
+        out[i] = change if abs(change) < np.inf else np.float32(0)
+
+
+@compiled
+def _filter_slice(
+    padded: np.ndarray,
+    rows: tuple[int, int],
+    mirrors: ByAxis,
+    taps: ByAxis,
+    edge_columns: np.ndarray,
+    line: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Filter some rows along y and x. `padded` has room for mirrored rows at either end."""
+    (_, ys, xs), (_, y_taps, x_taps) = mirrors, taps
+    y_pad, x_pad, width = len(y_taps) // 2, len(x_taps) // 2, len(xs) - len(x_taps) + 1
+    for y in range(rows[0], rows[1] + 2 * y_pad):
+        if ys[y] + y_pad != y:
+            for x in range(width):
+                padded[y * width + x] = padded[(ys[y] + y_pad) * width + x]
+    low, high = rows[0] * width, rows[1] * width
+    _filter(padded, low + np.arange(len(y_taps)) * width, y_taps, line[x_pad:][low:high])
+    # One long line is far quicker than many rows. It is wrong only where two rows meet.
+    _filter(line, low + np.arange(len(x_taps)), x_taps, out[low:high])
+    for start in range(low, high, width):
+        for x in edge_columns:
+            out[start + x] = 0
+            for k in range(len(x_taps)):
+                out[start + x] += x_taps[k] * line[x_pad + start + xs[x + k]]
 
 
 @compiled
@@ -66,39 +84,40 @@ def smooth(
     volume: np.ndarray,
     reference: np.ndarray,
     slope: float,
-    axes: ByAxis,
+    mirrors: ByAxis,
     taps: ByAxis,
+    edge_columns: np.ndarray,
     places: np.ndarray,
     slice_starts: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """The smoothed difference from the reference, in the mask. `Smoother` makes the arguments.
 
-    Each slice is filtered along y and x into a ring of the few slices that the z filter spans,
-    so the work stays in the processor's cache.
+    Only a ring of the few slices that the z filter spans is held, so the work stays in the
+    processor's cache. Of each slice, only the rows that reach the mask are filtered.
     """
-    zs, ys, xs = axes
-    z_taps, y_taps, x_taps = taps
-    size = (len(ys) - len(y_taps) + 1) * len(xs)
-    plane = np.empty(len(ys) * len(xs), np.float32)
-    line = np.zeros(size + len(x_taps), np.float32)
-    ring = np.empty(len(z_taps) * size, np.float32)
-    y_starts, x_starts = np.arange(len(y_taps)) * len(xs), np.arange(len(x_taps))
-    ready = zs.min()
-    for z in range(len(slice_starts) - 1):
-        window = zs[z : z + len(z_taps)]
-        while ready <= window.max():
-            _fill_plane(volume[ready], reference[ready], slope, ys, xs, plane)
-            _filter(plane, y_starts, y_taps, line[:size])
-            _filter(line, x_starts, x_taps, ring[ready % len(z_taps) * size :][:size])
-            ready += 1
+    depth, height, width = volume.shape
+    size, span, y_pad = height * width, len(taps[0]), len(taps[1]) // 2
+    now, then = volume.reshape(depth, size), reference.reshape(depth, size)
+    ring, smoothed = np.empty(span * size, np.float32), np.empty(size, np.float32)
+    padded = np.empty(len(mirrors[1]) * width, np.float32)
+    line = np.zeros(size + len(taps[2]), np.float32)
+    ready = 0
+    for z in range(depth):
         wanted = places[slice_starts[z] : slice_starts[z + 1]]
-        if len(wanted):
-            low, high = wanted[0], wanted[-1] + 1
-            _filter(ring, window % len(z_taps) * size + low, z_taps, line[low:high])
-            target = out[slice_starts[z] :]
-            for i in range(len(wanted)):
-                target[i] = line[wanted[i]]
+        if not len(wanted):
+            continue
+        window = mirrors[0][z : z + span]
+        for source in range(max(ready, window.min()), window.max() + 1):
+            _subtract(now[source], then[source], slope, ring[source % span * size :])
+        ready = max(ready, window.max() + 1)
+        rows = wanted[0] // width, wanted[-1] // width + 1
+        low, high = max(rows[0] - y_pad, 0) * width, min(rows[1] + y_pad, height) * width
+        _filter(ring, window % span * size + low, taps[0], padded[y_pad * width :][low:high])
+        _filter_slice(padded, rows, mirrors, taps, edge_columns, line, smoothed)
+        target = out[slice_starts[z] :]
+        for i in range(len(wanted)):
+            target[i] = smoothed[wanted[i]]
 
 
 @compiled

@@ -27,6 +27,10 @@ class RunFit:
     log_determinants: np.ndarray
     """For each noise class, of the noise's covariance once the nuisance part is removed."""
     df: int
+    lag_products: np.ndarray
+    """(Order + 1) x basis x basis: products of the basis with itself at each lag."""
+    noise_df: float = np.inf
+    """The df of all runs from which the filters were estimated; infinite takes them as known."""
 
 
 @dataclass(frozen=True)

@@ -58,16 +58,33 @@ def partial_correlations(autocorrelations: np.ndarray) -> np.ndarray:
     return partials
 
 
+def noise_pools(bases: Sequence[RunBasis]) -> list[list[int]]:
+    """The runs that share one estimate of the autocorrelation: those with the same TR."""
+    trs = np.round([basis.run.tr for basis in bases], 2)
+    return [np.flatnonzero(trs == tr).tolist() for tr in np.unique(trs)]
+
+
+def variance_sensitivity(taps: np.ndarray, lag_sums: np.ndarray) -> np.ndarray:
+    """N times the variance of log(an effect's variance), if the filter comes from N scans.
+
+    `lag_sums` is filters x effects x lags, of each effect's regressor. This is the delta method:
+    an effect's precision is about a'Ra, for the filter a and the regressor's autocovariances R,
+    and N cov(a) is the inverse covariance of `order` scans of the noise.
+    """
+    offsets = np.subtract.outer(*2 * [np.arange(taps.shape[1])])
+    filtered = np.einsum("feij,fj->fei", lag_sums[..., np.abs(offsets)], taps)
+    precision = np.einsum("fei,fi->fe", filtered, taps)
+    gradient = 2 * filtered[..., 1:] / np.maximum(precision, 1e-100)[..., None]
+    # That inverse is AA' - BB', with A and B made of the filter's taps forwards and backwards.
+    forwards, backwards = (np.tril(a[:, offsets[1:, 1:]]) for a in (taps, taps[:, ::-1]))
+    return ((gradient @ forwards) ** 2 - (gradient @ backwards) ** 2).sum(axis=2)
+
+
 def estimate_noise(
     bases: Sequence[RunBasis], residuals: Sequence[Residuals], step: float, corrected: bool
 ) -> tuple[np.ndarray, list[np.ndarray]]:
-    """Each voxel's noise class, and for each run the partial autocorrelations of each class.
-
-    Runs with the same TR share one estimate.
-    """
-    trs = np.round([basis.run.tr for basis in bases], 2)
-    pools = [np.flatnonzero(trs == tr).tolist() for tr in np.unique(trs)]
-    order, codes = bases[0].order, []
+    """Each voxel's noise class, and for each run the partial autocorrelations of each class."""
+    pools, order, codes = noise_pools(bases), bases[0].order, []
     as_nilearn = order == 1 and not corrected
     for pool in pools:
         members, sums = [bases[run] for run in pool], [residuals[run].lag_sums for run in pool]

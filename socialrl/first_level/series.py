@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from socialrl.errors import UserError
-from socialrl.first_level.basis import lag_sums, orthonormal, run_bases
+from socialrl.first_level.basis import orthonormal, run_bases
 from socialrl.first_level.design import Design
 from socialrl.first_level.estimates import T_MAPS, contrasts
 from socialrl.first_level.model import Model
@@ -44,8 +44,9 @@ def fit_series(
     order = noise_order(design, order)
     bases, residuals = run_bases(design, order, compact=False), []
     for basis, y in zip(bases, values, strict=True):
-        padded = np.vstack([np.zeros((order, usable.sum())), y[:, usable]])
-        residuals.append(basis.residuals(padded[order:].T @ basis.weights, lag_sums(padded, order)))
+        y = y[:, usable]
+        lag_sums = [(y[lag:] * y[: len(y) - lag]).sum(axis=0) for lag in range(order + 1)]
+        residuals.append(basis.residuals(y.T @ basis.weights, np.column_stack(lag_sums)))
     model = solve(design, bases, residuals, NOISE_STEP, bias_correction)
     return replace(model, series=[str(name) for name in names], mask=usable)
 

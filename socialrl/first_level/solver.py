@@ -1,13 +1,14 @@
 """Generalised least squares for each run, from the sums that `basis` describes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from socialrl.first_level.basis import Residuals, RunBasis, norms
 from socialrl.first_level.design import Design
 from socialrl.first_level.model import Model, RunFit
-from socialrl.first_level.noise import default_order, estimate_noise, filters
+from socialrl.first_level.noise import default_order, estimate_noise, filters, noise_pools
 from socialrl.first_level.threads import for_each
 
 
@@ -26,10 +27,11 @@ def solve(
     """Estimate the noise, and fit each run under it. `combine` joins the runs."""
     classes, partials = estimate_noise(bases, residuals, step, bias_correction)
     members = np.split(np.argsort(classes, kind="stable"), np.cumsum(np.bincount(classes)))[:-1]
-    runs = {
-        basis.run.label: _fit_run(basis, left, members, partial, bias_correction, threads)
-        for basis, left, partial in zip(bases, residuals, partials, strict=True)
-    }
+    pooled_df = {run: sum(bases[i].df for i in pool) for pool in noise_pools(bases) for run in pool}
+    runs = {}
+    for run, basis in enumerate(bases):
+        fit = _fit_run(basis, residuals[run], members, partials[run], bias_correction, threads)
+        runs[basis.run.label] = replace(fit, noise_df=pooled_df[run]) if bias_correction else fit
     if len(runs) < len(bases):
         raise ValueError("Each run needs a label of its own.")
     task = [run.task.to_numpy(float)[~run.censored] for run in design.runs]
@@ -88,6 +90,14 @@ def _fit_run(
         variance[members[index]] = np.maximum(squares, 1e-6 * voxels.lag_sums[:, 0]) / basis.df
 
     for_each(fit_class, range(len(members)), threads)
+    lag_products = basis.grams[:, first:, first:] / np.r_[1, [2] * order][:, None, None]
     return RunFit(
-        basis.loadings, coefficients, covariances, variance, taps, log_determinants, basis.df
+        basis.loadings,
+        coefficients,
+        covariances,
+        variance,
+        taps,
+        log_determinants,
+        basis.df,
+        lag_products,
     )

@@ -1,12 +1,24 @@
 """The GLM's sums over time for every voxel of one run, added up in chunks of scans."""
 
+import math
+from itertools import pairwise
+
 import numpy as np
 
-from socialrl.first_level.basis import Residuals, RunBasis, complement, lag_sums, norms
+from socialrl.first_level.basis import Residuals, RunBasis, complement, norms
+from socialrl.first_level.products import BLOCK, COLUMNS_AT_ONCE, SCANS_AT_ONCE, add_chunk
 from socialrl.first_level.threads import for_each
 
-CHUNK_SCANS = 48
-BLOCK_VOXELS = 1024  # a block's scans and sums fit in the processor's cache
+CHUNK_SCANS = 8 * SCANS_AT_ONCE
+BLOCKS_AT_ONCE = 8
+CACHE_LINE_BYTES = 64
+
+
+def _aligned_zeros(*shape: int) -> np.ndarray:
+    """Vector instructions are slower on values that straddle two cache lines."""
+    room = np.zeros(math.prod(shape) + CACHE_LINE_BYTES)
+    first = -room.ctypes.data % CACHE_LINE_BYTES // room.itemsize
+    return room[first : first + math.prod(shape)].reshape(shape)
 
 
 class VoxelSums:
@@ -14,30 +26,32 @@ class VoxelSums:
 
     def __init__(self, basis: RunBasis, n_voxels: int, threads: int) -> None:
         self.basis, self.n_voxels, self.threads = basis, n_voxels, threads
+        n_blocks = math.ceil(n_voxels / BLOCK)
         # The first rows hold the end of the chunk before, for the lagged products.
-        self.chunk = np.zeros((basis.order + CHUNK_SCANS, n_voxels), np.float32)
+        self.chunk = np.zeros((basis.order + CHUNK_SCANS, n_blocks * BLOCK), np.float32)
         self.summed = self.waiting = 0
-        self.blocks = [slice(i, i + BLOCK_VOXELS) for i in range(0, n_voxels, BLOCK_VOXELS)]
+        spare_columns = -basis.weights.shape[1] % COLUMNS_AT_ONCE
+        self.weights = np.pad(basis.weights.T, [(0, spare_columns), (0, CHUNK_SCANS)])
         # Residuals are small differences of these sums, which float32 would lose under drift.
-        self.products = np.zeros((n_voxels, basis.weights.shape[1]))
-        self.lag_sums = np.zeros((n_voxels, basis.order + 1))
+        self.products = _aligned_zeros(n_blocks, len(self.weights) * BLOCK)
+        self.lag_sums = _aligned_zeros(n_blocks, basis.order + 1, BLOCK)
 
     def next_row(self) -> np.ndarray:
         if self.waiting == CHUNK_SCANS:
-            self._add_chunk()
+            self._add_chunk(max(self.threads - 1, 1))  # one thread is reading
         self.waiting += 1
-        return self.chunk[self.basis.order + self.waiting - 1]
+        return self.chunk[self.basis.order + self.waiting - 1, : self.n_voxels]
 
-    def _add_chunk(self) -> None:
+    def _add_chunk(self, threads: int) -> None:
         order, count = self.basis.order, self.waiting
-        weights = self.basis.weights[self.summed : self.summed + count]
+        weights = self.weights[:, self.summed : self.summed + CHUNK_SCANS].copy()
 
-        def add(block: slice) -> None:
-            scans = self.chunk[: order + count, block].astype(float)
-            self.products[block] += scans[order:].T @ weights
-            self.lag_sums[block] += lag_sums(scans, order)
+        def add(blocks: tuple[int, int]) -> None:
+            room = _aligned_zeros(len(self.chunk) * BLOCK)
+            add_chunk(self.chunk, count, weights, blocks, room, self.products, self.lag_sums)
 
-        for_each(add, self.blocks, self.threads)
+        limits = np.linspace(0, len(self.products), threads + 1).astype(int).tolist()
+        for_each(add, pairwise(limits), threads)
         self.chunk[:order] = self.chunk[count : count + order]
         self.summed, self.waiting = self.summed + count, 0
 
@@ -47,28 +61,32 @@ class VoxelSums:
         The share is that of the otherwise unexplained variance which the physiological columns
         explain. It is adjusted for their number, so it is about 0 where they explain nothing.
         """
-        self._add_chunk()
+        self._add_chunk(self.threads)
+        basis, run, size = self.basis, self.basis.run, self.chunk.shape[1]
         del self.chunk
-        basis, run = self.basis, self.basis.run
         others = run.matrix.drop(columns=list(run.physiological)).to_numpy(float)
         physiological = complement(basis.q.T @ (others / norms(others)))
         to_mean = basis.q.sum(axis=0) / (~run.censored).sum()
-        mean, explained = np.empty((2, self.n_voxels))
+        mean, explained = np.empty((2, size))
         kept = Residuals(
-            np.empty((self.n_voxels, basis.rank - basis.n_nuisance), np.float32),
-            np.empty((self.n_voxels, basis.probes.shape[1]), np.float32),
-            self.lag_sums,
+            np.empty((size, basis.rank - basis.n_nuisance), np.float32),
+            np.empty((size, basis.probes.shape[1]), np.float32),
+            np.empty((size, basis.order + 1)),
         )
 
-        def reduce(block: slice) -> None:
-            part = basis.residuals(self.products[block], self.lag_sums[block])
+        def reduce(first: int) -> None:
+            blocks = slice(first, first + BLOCKS_AT_ONCE)
+            voxels = slice(blocks.start * BLOCK, blocks.stop * BLOCK)
+            by_block = self.products[blocks].reshape(-1, len(self.weights), BLOCK)
+            products = np.hstack(by_block[:, : basis.weights.shape[1]]).T
+            part = basis.residuals(products, np.hstack(self.lag_sums[blocks]).T)
             for name, values in vars(part).items():
-                getattr(kept, name)[block] = values
-            fitted = self.products[block, : basis.rank]
-            mean[block] = fitted @ to_mean
-            explained[block] = np.square(fitted @ physiological).sum(axis=1)
+                getattr(kept, name)[voxels] = values
+            fitted = products[:, : basis.rank]
+            mean[voxels] = fitted @ to_mean
+            explained[voxels] = np.square(physiological.T @ fitted.T).sum(axis=0)
 
-        for_each(reduce, self.blocks, self.threads)
-        squares = kept.lag_sums[:, 0]
+        for_each(reduce, range(0, len(self.products), BLOCKS_AT_ONCE), self.threads)
+        squares, real = kept.lag_sums[:, 0], slice(self.n_voxels)
         without = (squares + explained) / (basis.df + physiological.shape[1])
-        return kept, mean, 1 - squares / basis.df / without
+        return kept.take(real), mean[real], (1 - squares / basis.df / without)[real]

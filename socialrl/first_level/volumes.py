@@ -16,7 +16,7 @@ from nibabel.openers import ImageOpener
 from socialrl.images import READ_ERRORS, unreadable
 
 # Enough for the reader to carry on while a chunk of scans is being summed.
-QUEUE_BYTES = 48_000_000
+QUEUE_BYTES = 40_000_000
 
 Volumes = Generator[np.ndarray, None, None]
 
@@ -33,24 +33,31 @@ def scale_factors(image: Any) -> tuple[float, float]:
     )
 
 
+def _native(volume: np.ndarray) -> np.ndarray:
+    """Always laid out alike and read-only, so that the kernels compile once for each type."""
+    volume = np.ascontiguousarray(volume, volume.dtype.newbyteorder("="))
+    volume.flags.writeable = False
+    return volume
+
+
 def volumes(image: Any) -> Volumes:
     """Each volume as stored, indexed [z, y, x], in this machine's byte order."""
     shape, n_scans = image.shape[2::-1], image.shape[3]
     if not _is_on_disk(image):
         data = np.asanyarray(image.dataobj)
         for scan in range(n_scans):
-            yield np.ascontiguousarray(data[..., scan].T, np.result_type(data.dtype, np.float32))
+            yield _native(data[..., scan].T)
         return
     path, stored = image.dataobj.file_like, image.dataobj.dtype
+    size = prod(shape) * stored.itemsize
     try:
         with igzip.open(path) if Path(path).suffix == ".gz" else ImageOpener(path) as file:
             file.read(image.dataobj.offset)
             for scan in range(n_scans):
-                volume = np.empty(shape, stored)
-                if file.readinto(volume.view(np.uint8).reshape(-1).data) != volume.nbytes:
+                if len(content := file.read(size)) < size:
                     raise EOFError(f"it ends in volume {scan + 1} of {n_scans}")
-                yield volume.astype(stored.newbyteorder("="), copy=False)
-            while file.read(prod(shape)):  # gzip's checksum comes last
+                yield _native(np.frombuffer(content, stored).reshape(shape))
+            while file.read(size):  # gzip's checksum comes last
                 pass
     except READ_ERRORS as error:
         raise unreadable(path, error) from error

@@ -117,7 +117,7 @@ def test_percent_of_centred_data_is_refused(data, design):
     ("name", "damage"),
     [
         ("bold.nii", lambda content: content[:-10]),
-        ("bold.nii", lambda content: content[:100]),
+        ("bold.nii", lambda content: content[:1000]),
         ("bold.nii.gz", lambda content: content[: len(content) // 2]),
         ("bold.nii.gz", lambda content: content[:-4]),
         ("bold.nii.gz", lambda content: content[:-900] + bytes(8) + content[-892:]),
@@ -181,18 +181,18 @@ def test_retroicor_removes_a_cardiac_artefact_and_raises_t(reference):
     run = h.run_inputs(rng, len(pd.read_csv(folder / "phases.tsv", sep="\t")), 2.5, start_time=1.25)
     beats = pd.read_csv(folder / "r_peaks_true.tsv", sep="\t").iloc[:, 0]
     phase = 2 * np.pi * np.interp(run.times, beats, np.arange(len(beats)))
-    series = 1000 + rng.normal(size=(run.n_scans, 200))
-    series += 8 * h.response(run.times, run.events["onset"], run.events["pe"])[:, None]
-    series[:, :100] += 4 * np.cos(phase + 1)[:, None] + 2 * np.sin(2 * phase)[:, None]  # midbrain
+    series = 1000 + rng.normal(size=(run.n_scans, 2000))
+    series += 30 * h.response(run.times, run.events["onset"], run.events["pe"])[:, None]
+    series[:, :1000] += 4 * np.cos(phase + 1)[:, None] + 2 * np.sin(2 * phase)[:, None]  # midbrain
     regressors = physio.retroicor(folder / "sub-01_task-advice_physio.tsv.gz", run.times)
     without, cleaned = (
         h.fit_arrays([series], first_level.make_design([one], h.settings()), h.settings())
         for one in (run, replace(run, physiology=regressors))
     )
-    midbrain, elsewhere = maps(cleaned)[1].reshape(2, 100).mean(axis=1)
-    assert midbrain > 2 * maps(without)[1][:100].mean()
+    midbrain, elsewhere = maps(cleaned)[1].reshape(2, 1000).mean(axis=1)
+    assert midbrain > 2 * maps(without)[1][:1000].mean()
     assert midbrain == pytest.approx(elsewhere, rel=0.05)
-    shares = cleaned.quality.physiological_share.reshape(2, 100).mean(axis=1)
+    shares = cleaned.quality.physiological_share.reshape(2, 1000).mean(axis=1)
     assert shares == pytest.approx([0.9, 0], abs=0.03)
 
 

@@ -50,7 +50,18 @@ def test_slopes_and_variance_equal_a_plain_gls(seed, order, lengths):
     got = {name: values[1, 0, 0] for name, values in result.values.items()}
     assert got["effect"] == pytest.approx(c @ slopes, abs=1e-4 * np.sqrt(c @ u))
     assert got["variance"] == pytest.approx(c @ u + meier, rel=1e-4)
-    assert got["df"] == pytest.approx(shares.sum() ** 2 / (shares**2 / dfs).sum(), rel=1e-4)
+    known_filter_df = shares.sum() ** 2 / (shares**2 / dfs).sum()
+    assert got["df"] < known_filter_df if order else got["df"] == pytest.approx(known_filter_df)
+
+
+@pytest.mark.parametrize(("tr", "phi"), [(2.5, (0.4,)), (0.8, (0.4, 0.2, 0.1))])
+def test_the_df_describe_how_much_the_estimated_variance_varies(tr, phi):
+    """Without drifts, since the formula leaves out what they cost the filter's estimate."""
+    rng, config = np.random.default_rng(7), h.settings(scaling="none", high_pass_seconds=1e5)
+    design = first_level.make_design([h.run_inputs(rng, 600, tr)], config)
+    model = h.fit_arrays([h.ar_noise(rng, 600, 3000, phi)], design, config).model
+    values = h.estimate(model, "outcome_x_pe").values
+    assert np.median(values["df"]) == pytest.approx(2 / np.log(values["variance"]).var(), rel=0.15)
 
 
 @pytest.mark.parametrize("dummies_censored", [True, False])
@@ -89,8 +100,8 @@ def test_f_equals_statsmodels_and_ignores_a_redundant_row():
     sigma = h.noise_covariance(h.filters_of(model, 0)[0], 150)
     expected = sm.GLS(y[:, 0], design.runs[0].matrix, sigma).fit().f_test(rows[:2])
     assert result.values["F"].item() == pytest.approx(expected.fvalue, rel=1e-4)
-    assert result.p_values().item() == pytest.approx(expected.pvalue, rel=1e-3)
-    assert (result.n_rows, result.values["df"].item()) == (2, pytest.approx(expected.df_denom))
+    p = stats.f.sf(expected.fvalue, 2, result.values["df"].item())
+    assert result.p_values().item() == pytest.approx(p, rel=1e-3)
 
 
 def null_rates(design, config, phi, n_voxels, seed):
@@ -119,7 +130,6 @@ def test_null_data_are_rejected_at_the_nominal_rate(tr, n_scans, n_runs, n_physi
     design = paper_design(np.random.default_rng(3), n_scans, tr, config, n_runs, n_physio)
     assert tr != 2.5 or design.runs[0].matrix.shape[1] == 68
     rates = null_rates(design, config, phi, 20_000, seed=4)
-    print(rates)
     assert all(low < rate < high for rate in rates.values()), rates
 
 
@@ -167,7 +177,7 @@ def test_uncorrected_t_equals_nilearn_on_simulated_data():
     assert_equals_nilearn(bold, run.matrix, "outcome_x_pe - outcome_x_pe2", mask, 6)
 
 
-@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The following conditions contain events with null")
 def test_uncorrected_t_equals_nilearn_on_a_real_series(real):
     from nilearn.glm.first_level import make_first_level_design_matrix
 

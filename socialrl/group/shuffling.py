@@ -48,8 +48,9 @@ class Shuffler:
         basis, values = prepare(self.design, values)
         residuals = basis.residuals(values, null=True)
         if self.design.shuffle == "sign flips":
-            # Fitting shrinks residuals most where leverage is high (Davidson & Flachaire 2008).
-            residuals /= np.sqrt(1 - basis.leverage(null=True))
+            # Fitting shrinks residuals most where leverage is high. Dividing by the root of this
+            # leaves the test liberal when the people at the end of a covariate are the noisiest.
+            residuals /= 1 - basis.leverage(null=True)
         residuals /= np.linalg.norm(residuals, axis=0)
         return residuals.astype(
             np.float32, order="C"

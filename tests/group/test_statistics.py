@@ -158,7 +158,7 @@ def shuffled_by_hand(design, y, shuffle):
     residuals, result = y[known] - hat @ y[known], np.full(len(y), np.nan)
     for person, residual, leverage in zip(known, residuals, np.diag(hat), strict=True):
         if design.shuffle == "sign flips":
-            result[person] = shuffle[person] * residual / np.sqrt(1 - leverage)
+            result[person] = shuffle[person] * residual / (1 - leverage)
         else:
             target = shuffle[person]
             while target not in known:

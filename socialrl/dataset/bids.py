@@ -23,6 +23,8 @@ EXTENSIONS = (*IMAGES, ".tsv", ".tsv.gz", ".json")
 MAX_JSON_BYTES = 20_000_000
 ABSENT = "none"
 """The filter value that chooses files without an entity."""
+T1W = "t1w_"
+"""Begins the filters that choose the anatomical scan."""
 
 Entities = dict[str, str]
 
@@ -157,14 +159,14 @@ def filtered(
     return files
 
 
-def the_one(files: list[BidsFile], what: str) -> BidsFile | None:
+def the_one(files: list[BidsFile], what: str, prefix: str = "") -> BidsFile | None:
     """The only file, if there is any. Two that fit are the user's to choose between."""
     if len(files) < 2:
         return files[0] if files else None
     first, second = files[0].entities, files[1].entities
     key = next((key for key in first | second if first.get(key) != second.get(key)), None)
     remedy = (
-        f"Choose with, for example, `filters: {{{key}: {first.get(key, ABSENT)}}}`."
+        f"Choose with, for example, `filters: {{{prefix}{key}: {first.get(key, ABSENT)}}}`."
         if key
         else "No entity tells them apart, so move one out of the dataset."
     )

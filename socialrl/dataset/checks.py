@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import pandas as pd
 
-from socialrl import behavior, first_level, group, rois
+from socialrl import behavior, first_level, group, preprocess, rois
 from socialrl.behavior import analyses, svo
 from socialrl.config import Config
 from socialrl.config.first_level import FirstLevel
@@ -13,7 +13,20 @@ from socialrl.dataset.findings import Findings, listing
 from socialrl.dataset.records import Run, Study
 from socialrl.errors import UserError, suggest
 from socialrl.group.formulas import parse_formula
-from socialrl.tables import condition_columns, select_rows
+from socialrl.tables import condition_columns, require_file, select_rows
+
+
+def check_preprocessing(config: Config, study: Study, ants_on_path: bool, found: Findings) -> None:
+    if not (config.preprocess and config.first_level):
+        return
+    found.problems += preprocess.problems(config.preprocess, ants_on_path=ants_on_path)
+    for one, runs in study.runs.items():
+        if runs:
+            scans = [preprocess.RawRun(run.bold, run.sidecar) for run in runs]
+            found.problems += preprocess.scan_problems(one, runs[0].t1w, scans)
+        for path in (path for run in runs for path in run.confounds):
+            with found.collecting():
+                require_file(path)
 
 
 def check_analyses(config: Config, study: Study, found: Findings) -> None:
@@ -36,7 +49,8 @@ def check_analyses(config: Config, study: Study, found: Findings) -> None:
     if config.behavior and (study.trials is None or not signals):
         runs = []
     _check_events(settings, runs, signals, found)
-    found.problems += rois.problems(config.rois, config.space)
+    space = preprocess.output_space(config.preprocess) if config.preprocess else config.space
+    found.problems += rois.problems(config.rois, space)
     if config.behavior and trials is None:
         return
     fitted = analyses.covariate_names(

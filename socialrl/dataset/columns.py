@@ -11,6 +11,7 @@ from socialrl.dataset.findings import listing
 from socialrl.dataset.rows import Rows
 from socialrl.errors import UserError
 from socialrl.tables import label_key, numbers
+from socialrl.tables.cells import GROUPED_BY_COMMAS
 
 DIVISORS = {"s": 1, "ms": 1000, "percent": 100}
 
@@ -27,10 +28,13 @@ def make_column(rows: Rows, name: str, source: ColumnSource, missed: pd.Series) 
         cells = _recoded(rows, cells, name, source, missed)
     keys = each_distinct(cells, label_key)
     is_text = each_distinct(keys, lambda key: isinstance(key, str)).eq(True)
-    if (source.units or name == "rt") and (is_text & ~missed).any():
-        _refuse_text(rows, cells, is_text & ~missed, "_".join(source.column))
-    if is_text.any() and not (source.units or name == "rt"):
-        return cells
+    if is_text.any():
+        texts = cells[is_text & ~missed]
+        is_number = bool(source.units) or name == "rt"
+        if len(texts) and (is_number or all(map(GROUPED_BY_COMMAS.fullmatch, texts.unique()))):
+            _refuse_text(rows, cells, texts.index[0], "_".join(source.column))
+        if not is_number:
+            return cells
     return keys.mask(is_text).astype(float) / DIVISORS[source.units or "s"]
 
 
@@ -94,8 +98,7 @@ def _recoded(
     return recoded if ours.get(None) is None else recoded.where(cells.notna(), ours[None])
 
 
-def _refuse_text(rows: Rows, cells: pd.Series, is_text: pd.Series, column: str) -> None:
+def _refuse_text(rows: Rows, cells: pd.Series, row: object, column: str) -> None:
     """Raises the table reader's own message, which explains ambiguous numbers."""
-    row = is_text.idxmax()
     cell = pd.DataFrame({column: [cells[row]]}, index=[rows.origin.at[row, "source_row"]])
     numbers(cell, column, rows.origin.at[row, "source_file"])

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from socialrl.config import Config
-from socialrl.dataset.bids import ABSENT, Layout, generated_by, normalised
+from socialrl.dataset.bids import ABSENT, T1W, Layout, generated_by, normalised
 from socialrl.dataset.findings import Findings
 from socialrl.errors import UserError, suggest
 
@@ -76,6 +76,8 @@ def _filter_problems(filters: dict[str, str], layouts: list[Layout]) -> list[str
     for file in (file for layout in layouts for file in layout.files()) if filters else ():
         for key, value in file.entities.items():
             values.setdefault(key, {ABSENT}).add(value)
+            if file.kind == "t1w":
+                values.setdefault(T1W + key, {ABSENT}).add(value)
     return [
         f"filters.{key}: no file has {key}-{value}. "
         + (suggest(value, sorted(values[key])) if key in values else suggest(key, sorted(values)))

@@ -10,6 +10,7 @@ from pathlib import Path
 from socialrl.config import Config
 from socialrl.dataset.bids import (
     RUN_ENTITIES,
+    T1W,
     BidsFile,
     Entities,
     Layout,
@@ -100,17 +101,15 @@ class Files:
         files = self._chosen(self.raw, "physio")
         return [file for file in files if not file.entities.get("recording", "").startswith("eye")]
 
-    def t1w(self) -> Path:
-        """Filters on `acq` or `run` are meant for the BOLD, unless a T1w meets them too."""
+    def t1w(self) -> Path | None:
+        """Filters such as `t1w_run` choose the T1w alone. Of the others only `ses` concerns it."""
+        filters = self.config.filters
         files = self.raw.of(self.participant_id, "t1w")
-        for key, value in self.config.filters.items():
-            files = filtered(files, {key: value}) or files
-        if t1w := the_one(files, f"the T1w of {self.participant_id}"):
-            return t1w.path
-        raise UserError(
-            f"{self.raw.root / self.participant_id}: has no anat/*_T1w.nii.gz, which preprocessing "
-            "needs. Add it, or list the person under `exclude.participants`."
-        )
+        own = {key.removeprefix(T1W): filters[key] for key in filters if key.startswith(T1W)}
+        if "ses" in filters and "ses" not in own:
+            files = filtered(files, {"ses": filters["ses"]}) or files
+        t1w = the_one(filtered(files, own), f"the T1w of {self.participant_id}", prefix=T1W)
+        return t1w.path if t1w else None
 
     def name(self, label: str) -> str:
         return f"{self.participant_id}_{label}"

@@ -34,6 +34,8 @@ def describe_run(files: Files, label: str, events: pd.DataFrame) -> Run:
     start_time = timing.start_time
     if start_time is None:
         start_time = _start_time(scan.path, raw, derived, tr) if files.derived else 0.0
+    elif config.preprocess:
+        raise UserError("timing.start_time: with `preprocess`, that stage sets it. Remove it.")
     elif start_time > tr:
         raise UserError(f"timing.start_time: {start_time:g} s is more than the TR, {tr:g} s.")
     if mask := files.mask(scan):

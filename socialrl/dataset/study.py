@@ -7,7 +7,7 @@ import pandas as pd
 
 from socialrl.config import Config
 from socialrl.dataset.bids import generated_by
-from socialrl.dataset.checks import check_analyses
+from socialrl.dataset.checks import check_analyses, check_preprocessing
 from socialrl.dataset.events import read_trials_and_events
 from socialrl.dataset.findings import Findings
 from socialrl.dataset.folders import open_folders, results_problems
@@ -24,13 +24,17 @@ from socialrl.errors import UserError
 from socialrl.tables import typed
 
 
-def load_study(config: Config) -> Study:
-    """Read tables and headers, never voxels. One `UserError` lists every problem that is found."""
+def load_study(config: Config, *, ants_on_path: bool = True) -> Study:
+    """Read tables and headers, never voxels. One `UserError` lists every problem that is found.
+
+    Pass `ants_on_path=False` if preprocessing jobs get ANTs from an environment of their own.
+    """
     found = Findings()
     with found.collecting():
         found.problems += results_problems(config, _input_files(config))
     with found.collecting():
         study = _read(config, found)
+        check_preprocessing(config, study, ants_on_path, found)
         check_analyses(config, study, found)
     found.raise_problems()
     return study

@@ -15,6 +15,8 @@ from socialrl.errors import UserError, suggest
 MISSING = frozenset({"", "n/a", "na", "nan", "#n/a", "<na>"})
 TRUTH = {"true": 1.0, "false": 0.0}
 GROUPED_BY_COMMAS = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+# A typeset minus sign, and the fixed spaces with which spreadsheets group thousands.
+TYPESET = str.maketrans("\u2212", "-", "\xa0\u202f")
 ALWAYS_TEXT = ("participant_id", "source_file")
 
 
@@ -23,7 +25,7 @@ def as_number(cell: Any) -> float | None:
     if not isinstance(cell, str):
         return math.nan if pd.isna(cell) else float(cell)
     try:
-        number = float(cell.replace("\u2212", "-"))
+        number = float(cell.translate(TYPESET))
     except ValueError:
         return None
     # Python reads 1_2 as 12, but in a table it is a label.

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from socialrl.config import load_config
+from socialrl.config.timing import Timing
 from socialrl.dataset import draft_config, load_study, preprocessed_runs
 from socialrl.errors import UserError
 from tests.dataset.building import (
@@ -285,6 +286,12 @@ def test_old_fmriprep_does_not_record_its_slice_timing(lab):
     says(lab.problem(), "sub-01_task-x_run-1", "timing.start_time")
 
 
+def test_the_config_may_give_the_clock(lab):
+    write(lab.sidecar(), {"SliceTimingCorrected": True})
+    config = lab.config().model_copy(update={"timing": Timing(tr=2.4, start_time=1.2)})
+    np.testing.assert_allclose(load_study(config).runs["sub-01"][0].frame_times[:2], [1.2, 3.6])
+
+
 @pytest.mark.parametrize("step, unit", [(2000, "msec"), (1, "unknown"), (0, "sec")])
 def test_headers_that_do_not_contradict_the_tr(lab, step, unit):
     write_image(lab.bold(), tr=step, unit=unit)
@@ -366,19 +373,28 @@ def test_simulated_data_says_so(lab):
     assert lab.load(bids=None, derivatives=None, first_level=None, behavior=table).simulated
 
 
-def test_raw_scans_and_what_preprocessing_made_of_them(lab):
-    settings = {"derivatives": None, "preprocess": "ants"}
+def test_raw_scans_and_what_preprocessing_made_of_them(lab, monkeypatch):
+    def load(**changes):
+        config = lab.config(derivatives=None, preprocess="ants", **changes)
+        return load_study(config, ants_on_path=False)
+
+    def write_t1w(name):
+        write_image(lab.folder / f"bids/{name[:6]}/anat/{name}_T1w.nii.gz", (60, 60, 60))
+
     for person in (1, 2, 3):
         for run in (1, 2):
-            write_image(
-                lab.folder / f"{lab.raw(person, run)}_bold.nii.gz", (24, 24, 20 + person, 40)
-            )
-    says(lab.problems(**settings)[0], "sub-01", "T1w")
-    for one in ("sub-01", "sub-02", "sub-03"):
-        write_image(
-            lab.folder / f"bids/{one}/anat/{one}_T1w.nii.gz", (90, 90, 90), np.diag([2, 2, 2, 1])
-        )
-    raw = lab.load(**settings).runs["sub-02"]
+            path = lab.folder / f"{lab.raw(person, run)}_bold.nii.gz"
+            write_image(path, (24, 24, 20 + person, 40), np.diag([8, 8, 8, 1]))
+    monkeypatch.setenv("PATH", "")
+    problems = lab.problems(derivatives=None, preprocess="ants")
+    says(" ".join(problems), "needs ANTs", "sub-01 has no T1w")
+    for name in ("sub-01_run-1", "sub-01_run-2", "sub-02", "sub-03"):
+        write_t1w(name)
+    with pytest.raises(UserError, match="t1w_run: 1"):
+        load()
+    study = load(filters={"t1w_run": 2})
+    assert [run.t1w.name for run in study.runs["sub-01"]] == ["sub-01_run-2_T1w.nii.gz"] * 2
+    raw = study.runs["sub-02"]
     assert (raw[1].t1w.name, raw[1].shape) == ("sub-02_T1w.nii.gz", (24, 24, 22))
     done = preprocessed_runs(lab.folder / "fmriprep", "sub-02", raw)[1]
     assert (done.bold, done.confounds) == (lab.bold(2, 2), [lab.confounds(2, 2)])

@@ -103,6 +103,7 @@ def test_labels_differing_in_case_are_one_but_genotypes_are_not(read):
         ('rt,n\n"1,25",1\n', 1.25),
         ("rt,n\n\u22121.5e1,1\n", -15),
         ("rt,n\nTRUE,1\n", 1),
+        ("rt,n\n1\xa0500,1\n", 1500),
         ('rt,n\n"1,003.125",1\n', 1003.125),
         ("rt;n\n1.003,125;0,5\n", 1003.125),
     ],

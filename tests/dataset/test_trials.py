@@ -206,6 +206,7 @@ def changed(column, value, row=20):
         (everyone().assign(response_time=700), {}, ["t.csv", "milliseconds"]),
         (changed("response_time", "slow"), {}, ["row 22", "'response_time'", "'slow'"]),
         (changed("outcome", "much"), {}, ["row 22", "'outcome'"]),
+        (changed("outcome", "1,500"), {}, ["row 22", "decimals or thousands"]),
         (changed("choice", "up"), {}, ["row 22", "third option"]),
         (changed("participant_id", None), {}, ["row 22", "ID is missing"]),
         (changed("participant_id", "../x"), {}, ["row 22", "'../x' cannot be"]),

@@ -84,7 +84,7 @@ def _clean(column: list[str]) -> list:
     stripped = [cell.strip() for cell in column]
     cleaned = [np.nan if cell.lower() in MISSING else cell for cell in stripped]
     if "," in "".join(stripped):
-        cleaned = [_ungrouped(cell) if cell == cell else cell for cell in cleaned]
+        cleaned = [_ungrouped(cell) if isinstance(cell, str) else cell for cell in cleaned]
     return unify_case(cleaned)
 
 

@@ -50,6 +50,7 @@ NEURAL_MODEL_SELECTION = "robustness/model_selection.tsv"
 
 POWER_CURVES = "power/curves.tsv"
 SAMPLE_SIZES = "power/sample_sizes.tsv"
+POWER_MEASUREMENT = "power/measurement.tsv"
 POWER_PAGE = "power/report.html"
 
 

@@ -1,4 +1,4 @@
-"""A learning rule for the bandit paradigm: surprise raises the learning rate (Li et al. 2011)."""
+"""A learning rule for the bandit paradigm: surprise raises the learning rate."""
 
 from socialrl.behavior import Model, Parameter
 

@@ -91,7 +91,8 @@ def _gaps(arrays: TrialArrays, space: "ModelSpace") -> Iterator[str]:
 
 def _third_labels(arrays: TrialArrays, space: "ModelSpace") -> Iterator[str]:
     wrong, usual = np.zeros(len(arrays.table), bool), []
-    for rows in groups(arrays.chain):
+    # A binary response has had its values checked.
+    for rows in () if space.paradigm.binary_response else groups(arrays.chain):
         rows = rows[arrays.chose[rows]]
         labels, counts = np.unique(arrays.choice[rows], return_counts=True)
         if len(labels) > 2:

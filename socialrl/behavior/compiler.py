@@ -21,11 +21,11 @@ from socialrl.behavior.model import Model, Paradigm
 from socialrl.behavior.records import UNKNOWN_NAME, RecordTypes
 from socialrl.errors import UserError
 
-SIGNATURE = numba.float64(numba.int64, numba.int64, *[numba.types.voidptr] * 7)
+SIGNATURE = numba.float64(numba.int64, numba.int64, *[numba.types.voidptr] * 8)
 LIBRARIES = ("builtins", "math", "numba", "numpy", "scipy")
 
 _lock = threading.Lock()
-_registered: set[FunctionType] = set()
+_registered: dict[FunctionType, str] = {}
 _by_digest: dict[str, Any] = {}
 
 
@@ -64,13 +64,23 @@ def _compile(names: dict[str, Any]) -> Any:
     digest = hashlib.sha256(_describe(function, reached).encode()).hexdigest()[:24]
     if digest not in _by_digest:
         for helper in reached[1:]:
-            if helper not in _registered:
-                # Inlining also keeps copies with other record layouts from being linked by name.
-                register_jitable(error_model="numpy", boundscheck=True, forceinline=True)(helper)
-                _registered.add(helper)
+            _register(helper)
         function.__name__ = function.__qualname__ = f"walk_{digest}"
         _by_digest[digest] = numba.cfunc(SIGNATURE, cache=True, error_model="numpy")(function)
     return _by_digest[digest]
+
+
+def _register(function: FunctionType) -> None:
+    """Let compiled code call `function`. Numba freezes what it refers to at its first use."""
+    description = _describe(function, [])
+    if function not in _registered:
+        # Inlining also keeps copies with other record layouts from being linked by name.
+        register_jitable(error_model="numpy", boundscheck=True, forceinline=True)(function)
+    if _registered.setdefault(function, description) != description:
+        raise UserError(
+            f"Something that `{function.__name__}` uses has changed since it was compiled. "
+            "Run its definition again."
+        )
 
 
 def _describe(value: Any, reached: list[FunctionType], names: tuple[str, ...] = ()) -> str:
@@ -92,7 +102,9 @@ def _describe(value: Any, reached: list[FunctionType], names: tuple[str, ...] = 
         names = _names(value.__code__)
         parts = [value.__globals__[name] for name in names if name in value.__globals__]
         parts += [cell.cell_contents for cell in value.__closure__ or ()]
-        return _describe((value.__code__, value.__defaults__, *parts), reached, names)
+        # Loading from the cache imports the module, so its name counts too.
+        own = (value.__module__, value.__code__, value.__defaults__)
+        return _describe((*own, *parts), reached, names)
     if isinstance(value, CodeType):
         code = (value.co_code, value.co_names, value.co_argcount, value.co_consts)
         return _describe(code, reached)

@@ -11,10 +11,10 @@ from socialrl.behavior.layout import Layout
 from socialrl.behavior.model import Sign
 from socialrl.seeds import random_stream
 
-# In the estimation space, from the default prior's median: a factor of about a million, at which
-# the search stops, and of a thousand, beyond which an estimate counts as being on its bound.
-SEARCH_LIMIT, BOUND = 14.0, 7.0
-HESSIAN_STEPS = (1e-3, 1e-4)
+# How far from `Layout.centre` the search goes: in a log space, a factor of about a million.
+SEARCH_LIMIT = 14.0
+# Short, because an HGF's log joint can bend sharply near a negative precision.
+HESSIAN_STEPS = (1e-4, 1e-5)
 # Less curvature than this is a posterior SD above 30 in the estimation space.
 FLAT = 1e-3
 DRAWS_PER_START = 10
@@ -52,7 +52,7 @@ class Estimate:
 
     @property
     def at_bound(self) -> np.ndarray:
-        return on_bound(self.layout, self.x)
+        return self.layout.on_bound(self.x)
 
     @property
     def laplace_evidence(self) -> float:
@@ -70,17 +70,6 @@ def default_prior(layout: Layout) -> Prior:
     return Prior(layout.prior_mean, np.diag(layout.prior_sd**2))
 
 
-def _centre_and_unit(layout: Layout) -> tuple[np.ndarray, np.ndarray]:
-    between = np.isfinite(layout.scales.lower) & np.isfinite(layout.scales.upper)
-    unit = np.where(layout.scales.bounded, 1.0, np.maximum(1, layout.prior_sd / 2))
-    return np.where(between, 0.0, layout.prior_mean), unit
-
-
-def on_bound(layout: Layout, x: np.ndarray) -> np.ndarray:
-    centre, unit = _centre_and_unit(layout)
-    return np.abs(x - centre) > BOUND * unit
-
-
 class Objective:
     """The optimiser's problem for some or all of a session's trials."""
 
@@ -94,19 +83,21 @@ class Objective:
         trials, cell_of_trial = layout.session.trials[rows], layout.cell_of_trial[rows]
         cells = np.empty(layout.slots.size)
         states = np.empty((len(layout.session.trials), len(compiled.types.initial)))
+        out, log_odds = np.zeros(1, compiled.types.out), np.zeros(len(trials))
         # The walk holds only their addresses, so they must be kept alive here.
-        self._arrays = (trials, cell_of_trial, cells, states, np.zeros(1, compiled.types.out))
+        self._arrays = (trials, cell_of_trial, cells, states, out, log_odds)
         addresses = [array.ctypes.data for array in self._arrays]
-        centre, unit = _centre_and_unit(layout)
+        centre, unit = layout.centre, layout.unit
         self.least, self.most = centre - SEARCH_LIMIT * unit, centre + SEARCH_LIMIT * unit
         mean = prior.mean if prior else centre
         self.problem = optimiser.Problem(
-            walk=np.array([compiled.function.address, len(trials), *addresses]),
+            walk=(compiled.function.address, len(trials), *addresses),
             space=np.array([layout.scales.lower, layout.scales.upper, self.least, self.most, mean]),
             precision=np.linalg.inv(prior.covariance) if prior else np.empty((0, 0)),
             values=values,
             slots=layout.slots.ravel(),
             cells=cells,
+            log_odds=log_odds,
         )
 
     def costs(self, points: np.ndarray) -> np.ndarray:
@@ -114,16 +105,13 @@ class Objective:
         optimiser.evaluate(np.ascontiguousarray(points), self.problem, costs)
         return self._unless_crashed(costs)
 
-    def descend(self, starts: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The minimum nearest to each start, with rows of (cost, converged)."""
+    def best(self, starts: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, float, bool]:
+        """The lowest minimum over the `free` coordinates, its cost, and whether it converged."""
         points = np.clip(starts, self.least, self.most)
         results, size = np.empty((len(points), 2)), points.shape[1]
-        optimiser.descend(points, free, self.problem, results, np.empty((size + 6, size)))
-        return points, self._unless_crashed(results)
-
-    def best(self, starts: np.ndarray, free: np.ndarray) -> tuple[np.ndarray, float, bool]:
-        points, results = self.descend(starts, free)
-        best = results[:, 0].argmin()
+        work, slopes = np.empty((size + 6, size)), np.empty((size + 1, len(self.problem.log_odds)))
+        optimiser.descend(points, free, self.problem, results, work, slopes)
+        best = self._unless_crashed(results[:, 0]).argmin()
         return points[best], results[best, 0], bool(results[best, 1])
 
     def _unless_crashed(self, costs: np.ndarray) -> np.ndarray:
@@ -132,25 +120,23 @@ class Objective:
         return costs
 
 
-def _starts(whole: Objective, prior: Prior | None, count: int, seed: int) -> np.ndarray:
+def starting_points(whole: Objective, prior: Prior | None, count: int, seed: int) -> np.ndarray:
     """The prior's mean, then draws around it, leaving out those that the model rejects."""
     layout = whole.layout
-    # Drawn by the parameter's name, so that equal or nested models search from the same points.
-    streams = [random_stream(seed, "starts", *layout.session.key, name) for name in layout.free]
-    shape = (len(streams), count * DRAWS_PER_START)
-    noise = np.reshape([stream.normal(size=shape[1]) for stream in streams], shape).T
     # A likelihood alone often peaks near the bounds, far from what the prior expects.
     widening = np.where(layout.scales.bounded, 1.5 if prior else 2.5, 1.0)
     prior = prior or default_prior(layout)
-    spread = np.sqrt(np.diag(prior.covariance)) * widening
-    draws = prior.mean + spread * noise
-    draws[0] = prior.mean
-    viable = np.empty((0, len(spread)))
-    for batch in np.split(draws, DRAWS_PER_START):
-        viable = np.concatenate([viable, batch[np.isfinite(whole.costs(batch))]])
-        if len(viable) >= count:
-            break
-    return viable[:count] if len(viable) else draws[:1]
+    viable = prior.mean[None][np.isfinite(whole.costs(prior.mean[None]))]
+    if len(viable) < count:
+        # Drawn by the parameter's name, so that equal or nested models search from the same points.
+        streams = [random_stream(seed, "starts", *layout.session.key, name) for name in layout.free]
+        spread = np.sqrt(np.diag(prior.covariance)) * widening
+        for _ in range(DRAWS_PER_START if streams else 0):
+            draws = prior.mean + spread * np.transpose([s.normal(size=count) for s in streams])
+            viable = np.concatenate([viable, draws[np.isfinite(whole.costs(draws))]])
+            if len(viable) >= count:
+                break
+    return viable[:count] if len(viable) else prior.mean[None]
 
 
 def _search(
@@ -203,7 +189,8 @@ def _covariance(whole: Objective, x: np.ndarray, cost: float) -> np.ndarray:
             hessian = mixed + mixed.T + np.diag(single)
             if (np.linalg.eigvalsh(hessian) > FLAT).all():
                 return np.linalg.inv(hessian)
-            break
+            if not whole.problem.precision.size:
+                break  # A flat likelihood: a shorter step would mistake rounding for curvature.
     return np.full((size, size), np.nan)
 
 
@@ -225,7 +212,7 @@ def estimate(
         ]
         starts = [previous.x[None]] if previous else []
         if n_starts:
-            starts.append(_starts(whole, prior, n_starts, seed))
+            starts.append(starting_points(whole, prior, n_starts, seed))
         return whole, *_search(whole, parts, np.concatenate(starts))
 
     signs = previous.signs if previous else dict.fromkeys(layout.signs, 1.0)

@@ -45,8 +45,13 @@ def combine(n: int, *columns: np.ndarray) -> np.ndarray:
     """Number the distinct combinations of `columns` from 0, in sorted order."""
     codes = np.zeros(n, np.int64)
     for column in columns:
-        distinct, more = np.unique(column, return_inverse=True)
-        codes = np.unique(codes * len(distinct) + more, return_inverse=True)[1]
+        if (column != column[0]).any():
+            distinct, more = np.unique(column, return_inverse=True)
+            codes = (
+                np.unique(codes * len(distinct) + more, return_inverse=True)[1]
+                if codes.any()
+                else more
+            )
     return codes
 
 

@@ -1,6 +1,6 @@
 """One model laid over one session: which values are free, and which trial uses which."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,9 @@ from socialrl.errors import UserError
 
 if TYPE_CHECKING:
     from socialrl.behavior.compiler import CompiledModel
+
+# An estimate this far from `Layout.centre`, a factor of about a thousand, is on its bound.
+BOUND = 7.0
 
 
 @dataclass(frozen=True)
@@ -86,6 +89,9 @@ class Layout:
         self.scales = Scales(*np.reshape([p.limits for p in declared], (-1, 2)).astype(float).T)
         self.prior_mean = self.scales.estimation(np.array(medians, float))
         self.prior_sd = np.array([p.sd for p in declared], float)
+        between = np.isfinite(self.scales.upper - self.scales.lower)
+        self.centre = np.where(between, 0.0, self.prior_mean)
+        self.unit = np.where(self.scales.bounded, 1.0, np.maximum(1, self.prior_sd / 2))
 
         starts = [v for v in compiled.types.initial if not isinstance(v, str)]
         held |= {f"={value}": value for value in starts}
@@ -109,13 +115,19 @@ class Layout:
             )
         return value
 
+    def on_bound(self, x: np.ndarray) -> np.ndarray:
+        return np.abs(x - self.centre) > BOUND * self.unit
+
     def values_with(self, x: np.ndarray, signs: Iterable[float]) -> np.ndarray:
         """`values` at a point of the estimation space."""
         found = [*self.scales.native(x), *signs]
         return np.concatenate([found, self.values[len(found) :]])
 
-    def values_from(self, given: Mapping[str, float]) -> np.ndarray:
-        """`values` for parameters given by name. A parameter's own name sets all of its levels."""
+    def values_from(self, given: Mapping[str, float], optional: Sequence[str] = ()) -> np.ndarray:
+        """`values` for parameters given by name. A parameter's own name sets all of its levels.
+
+        An `optional` parameter that is not given becomes NaN.
+        """
         values = self.values.copy()
         fixed = [n for n in self.model.parameters if n in self.index and n not in self.free]
         missing = []
@@ -123,6 +135,8 @@ class Layout:
             found = [given.get(key, np.nan) for key in (name, self.parents.get(name, name))]
             if known := [value for value in found if not np.isnan(value)]:
                 values[self.index[name]] = known[0]
+            elif self.parents.get(name) in optional:
+                values[self.index[name]] = np.nan
             elif name in self.free or name in self.signs:
                 missing.append(name)
         if missing:

@@ -62,6 +62,8 @@ class Model:
     signals: Sequence[str] = ()
     # Prediction error -> (outcome, expectation), each a signal or a column of the trials.
     prediction_errors: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    # Parameters on which no belief depends. `trajectories` can do without them.
+    response_parameters: Sequence[str] = ()
     # Values of `p` that define the model, so that no setting changes them.
     constants: Mapping[str, float] = field(default_factory=dict)
     # Parameter -> the column whose every level gets its own value.

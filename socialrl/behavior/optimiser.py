@@ -1,4 +1,4 @@
-"""A compiled quasi-Newton search for the parameters of any model.
+"""A compiled search for the parameters of any model.
 
 SciPy's optimisers spend longer between two evaluations than a walk over the trials takes. This
 one also runs without the interpreter lock. Its loops are spelled out because array expressions
@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import cgutils
 from numba.extending import intrinsic, register_jitable
 
 compiled = numba.njit(cache=True, nogil=True, error_model="numpy")
@@ -22,6 +23,12 @@ GRADIENT_STEP = 1e-7
 GRADIENT_TOLERANCE = 1e-4
 # Where no step improves the cost, rounding is to blame if the gradient is at least this small.
 STALLED_TOLERANCE = 1e-2
+# The gradient's share in the curvature, which holds scoring back where the information is small.
+DAMPING = 0.25
+SCORING_GAIN = 0.3
+SAME_MINIMUM = 0.2
+# Rows of the scratch array `work`. The inverse Hessian takes all the last ones.
+G, OLD_G, DIRECTION, STEP, CHANGE, ORIGIN, INVERSE = range(7)
 # Rows of `Problem.space`.
 LOWER, UPPER, LEAST, MOST, MEAN = range(5)
 
@@ -29,8 +36,8 @@ LOWER, UPPER, LEAST, MOST, MEAN = range(5)
 class Problem(NamedTuple):
     """Minus the log joint (up to a constant) of a point in the estimation space."""
 
-    # Addresses of the walk and of its arrays, and the number of trials.
-    walk: np.ndarray
+    # The walk's address, the number of trials, and the addresses of its arrays.
+    walk: tuple[int, ...]
     # Per free parameter: native bounds, limits of the search, and the prior's mean.
     space: np.ndarray
     # The prior's precision; it has no rows for maximum likelihood.
@@ -39,20 +46,23 @@ class Problem(NamedTuple):
     values: np.ndarray
     slots: np.ndarray
     cells: np.ndarray
+    # Where the walk leaves the log odds of each choice.
+    log_odds: np.ndarray
 
 
-def _call_walk(context: Any, function: Any, n: Any, a: Any, b: Any, c: Any, d: Any, e: Any) -> Any:
-    """Call the walk at address `function`, to score `n` trials."""
+def _call_walk(context: Any, addresses: Any) -> Any:
+    """Call the walk, given a tuple of the numbers in `Problem.walk`, to score its trials."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         integer, pointer = ir.IntType(64), ir.IntType(8).as_pointer()
-        kind = ir.FunctionType(ir.DoubleType(), [integer, integer, *[pointer] * 7])
-        arrays = [builder.inttoptr(address, pointer) for address in arguments[2:]]
+        kind = ir.FunctionType(ir.DoubleType(), [integer, integer, *[pointer] * 8])
+        function, n, *rest = cgutils.unpack_tuple(builder, arguments[0])
+        arrays = [builder.inttoptr(address, pointer) for address in rest]
         unused = [pointer(None), pointer(None)]
-        target = builder.inttoptr(arguments[0], kind.as_pointer())
-        return builder.call(target, [integer(0), arguments[1], *arrays, *unused])
+        target = builder.inttoptr(function, kind.as_pointer())
+        return builder.call(target, [integer(0), n, *arrays, *unused])
 
-    return numba.float64(*[numba.int64] * 7), generate
+    return numba.float64(addresses), generate
 
 
 _call: Any = intrinsic(_call_walk)
@@ -60,7 +70,7 @@ _call: Any = intrinsic(_call_walk)
 
 @inner
 def _cost(x: np.ndarray, problem: Problem) -> float:
-    walk, space, precision, values, slots, cells = problem
+    walk, space, precision, values, slots, cells, _ = problem
     for i in range(len(x)):  # As `Layout.native`.
         lower, upper = space[LOWER, i], space[UPPER, i]
         if lower > -math.inf and upper < math.inf:
@@ -73,7 +83,7 @@ def _cost(x: np.ndarray, problem: Problem) -> float:
             values[i] = x[i]
     for i in range(len(slots)):
         cells[i] = values[slots[i]]
-    cost = -_call(walk[0], walk[1], walk[2], walk[3], walk[4], walk[5], walk[6])
+    cost = -_call(walk)
     if cost == 0:  # `walk.CRASHED`, which ends the search.
         return -math.inf
     for i in range(len(precision)):
@@ -85,9 +95,16 @@ def _cost(x: np.ndarray, problem: Problem) -> float:
 
 
 @inner
-def _gradient(x: np.ndarray, cost: float, free: np.ndarray, problem: Problem, g: Any) -> float:
-    """Fill `g` with slopes, zero where one leads out of the limits, and return the steepest."""
-    steepest = 0.0
+def _gradient(
+    x: np.ndarray, cost: float, free: np.ndarray, problem: Problem, g: Any, slopes: np.ndarray
+) -> float:
+    """Fill `g` with the gradient, zero where it leads out of the limits, and return its largest.
+
+    Row k of `slopes` receives each trial's slope of the log odds, and the last row the log odds.
+    """
+    steepest, log_odds = 0.0, problem.log_odds
+    for t in range(len(log_odds)):
+        slopes[-1, t] = log_odds[t]
     for k in range(len(free)):
         i, step = free[k], GRADIENT_STEP
         here = x[i]
@@ -100,90 +117,143 @@ def _gradient(x: np.ndarray, cost: float, free: np.ndarray, problem: Problem, g:
         x[i] = here
         slope = (there - cost) / step
         blocked = here <= problem.space[LEAST, i] if slope > 0 else here >= problem.space[MOST, i]
-        g[k] = 0.0 if blocked or not math.isfinite(slope) else slope
+        g[k], scale = (0.0, 0.0) if blocked or not math.isfinite(slope) else (slope, 1 / step)
+        for t in range(len(log_odds)):
+            slopes[k, t] = (log_odds[t] - slopes[-1, t]) * scale
         if abs(g[k]) > steepest:
             steepest = abs(g[k])
     return steepest
 
 
+@inner
+def _invert_information(
+    free: np.ndarray, problem: Problem, g: Any, slopes: np.ndarray, inverse: np.ndarray
+) -> None:
+    """Estimate the inverse Hessian from the Fisher information, which needs no further walk."""
+    n = len(free)
+    for k in range(n):
+        for j in range(n):
+            inverse[k, j] = problem.precision[free[k], free[j]] if len(problem.precision) else 0.0
+        inverse[k, k] += DAMPING * abs(g[k]) + 1e-8
+    for t in range(slopes.shape[1]):
+        odds = math.exp(-abs(slopes[-1, t]))
+        if odds > 1e-15:
+            variance = odds / (1 + odds) ** 2
+            for k in range(n):
+                if slopes[k, t] != 0:
+                    for j in range(n):
+                        inverse[k, j] += variance * slopes[k, t] * slopes[j, t]
+    for k in range(n):  # Gauss-Jordan elimination in place; the matrix is positive definite.
+        pivot, inverse[k, k] = inverse[k, k], 1.0
+        for j in range(n):
+            inverse[k, j] /= pivot
+        for i in range(n):
+            if i != k:
+                factor, inverse[i, k] = inverse[i, k], 0.0
+                for j in range(n):
+                    inverse[i, j] -= factor * inverse[k, j]
+
+
+@inner
+def _update_inverse(n: int, work: np.ndarray) -> None:
+    """The BFGS update (Nocedal & Wright 2006, Eq. 6.17)."""
+    curvature, spread = 0.0, 0.0
+    for k in range(n):
+        work[CHANGE, k] = 0.0
+        for j in range(n):
+            work[CHANGE, k] += work[INVERSE + k, j] * (work[G, j] - work[OLD_G, j])
+        curvature += work[STEP, k] * (work[G, k] - work[OLD_G, k])
+        spread += work[CHANGE, k] * (work[G, k] - work[OLD_G, k])
+    for k in range(n):
+        for j in range(n):
+            if curvature > 1e-14:
+                outer = (1 + spread / curvature) * work[STEP, k] * work[STEP, j]
+                cross = work[STEP, k] * work[CHANGE, j] + work[CHANGE, k] * work[STEP, j]
+                work[INVERSE + k, j] += (outer - cross) / curvature
+            else:  # The cost is not convex here, so take longer steps.
+                work[INVERSE + k, j] *= 2
+
+
+@inner
+def _line_search(
+    x: np.ndarray, cost: float, free: np.ndarray, problem: Problem, work: Any
+) -> float:
+    """Move `x` downhill and return its cost; or leave it, if no step helps."""
+    n, longest = len(free), 0.0
+    for k in range(n):
+        direction = 0.0
+        for j in range(n if work[G, k] != 0 else 0):
+            direction -= work[INVERSE + k, j] * work[G, j]
+        work[DIRECTION, k], work[ORIGIN, k], work[OLD_G, k] = direction, x[free[k]], work[G, k]
+        if abs(direction) > longest:
+            longest = abs(direction)
+    length = MAX_STEP / longest if longest > MAX_STEP else 1.0
+    while length * longest > 1e-9:
+        expected = 0.0
+        for k in range(n):
+            i, value = free[k], work[ORIGIN, k] + length * work[DIRECTION, k]
+            least, most = problem.space[LEAST, i], problem.space[MOST, i]
+            x[i] = least if value < least else most if value > most else value
+            work[STEP, k] = x[i] - work[ORIGIN, k]
+            expected += work[STEP, k] * work[G, k]
+        new_cost = _cost(x, problem)
+        if new_cost < cost and new_cost <= cost + 1e-4 * expected:
+            return new_cost
+        length *= 0.3
+    for k in range(n):
+        x[free[k]] = work[ORIGIN, k]
+    return cost
+
+
+@inner
+def _joins_earlier(points: np.ndarray, results: np.ndarray, start: int, cost: float) -> bool:
+    """Whether a search has come close to a better minimum that is already known."""
+    for earlier in range(start):
+        close = results[earlier, 1] == 1 and results[earlier, 0] <= cost
+        for i in range(points.shape[1]):
+            close = close and abs(points[earlier, i] - points[start, i]) < SAME_MINIMUM
+        if close:
+            return True
+    return False
+
+
 @compiled
 def descend(
-    points: np.ndarray, free: np.ndarray, problem: Problem, results: np.ndarray, work: np.ndarray
+    points: np.ndarray,
+    free: np.ndarray,
+    problem: Problem,
+    results: np.ndarray,
+    work: np.ndarray,
+    slopes: np.ndarray,
 ) -> None:
-    """Move the `free` coordinates of each point to a local minimum, by projected BFGS.
+    """Move the `free` coordinates of each point to a local minimum, within the limits.
 
-    Each row of `results` receives the cost and whether the search converged. `work` has six more
-    rows than, and as many columns as, a point has coordinates.
+    Fisher scoring leads while it gains much, and BFGS finishes. Each row of `results` receives the
+    cost and whether the search converged. `work` and `slopes` are scratch space.
     """
-    n = len(free)
-    g, old_g, direction, step, change, origin = work[0], work[1], work[2], work[3], work[4], work[5]
-    inverse = work[6:]
     for start in range(len(points)):
         x = points[start]
-        cost, steepest, fresh = _cost(x, problem), math.inf, True
-        if math.isfinite(cost):
-            steepest = _gradient(x, cost, free, problem, g)
-        tolerance = GRADIENT_TOLERANCE
+        cost, gain, converged = _cost(x, problem), math.inf, False
         for _ in range(MAX_ITERATIONS):
-            if steepest < tolerance or not math.isfinite(cost):
+            if not math.isfinite(cost) or _joins_earlier(points, results, start, cost):
                 break
-            longest = 0.0
-            for k in range(n):
-                direction[k] = 0.0
-                for j in range(n):
-                    if fresh:
-                        inverse[k, j] = 1.0 if j == k else 0.0
-                    if g[k] != 0:
-                        direction[k] -= inverse[k, j] * g[j]
-                origin[k], old_g[k] = x[free[k]], g[k]
-                if abs(direction[k]) > longest:
-                    longest = abs(direction[k])
-
-            limit = MAX_STEP / 2 if fresh else MAX_STEP
-            length, improved, new_cost = limit / longest if longest > limit else 1.0, False, cost
-            while not improved and length * longest > 1e-9:
-                expected = 0.0
-                for k in range(n):
-                    i, value = free[k], origin[k] + length * direction[k]
-                    least, most = problem.space[LEAST, i], problem.space[MOST, i]
-                    x[i] = least if value < least else most if value > most else value
-                    step[k] = x[i] - origin[k]
-                    expected += step[k] * g[k]
-                new_cost = _cost(x, problem)
-                improved = new_cost < cost and new_cost <= cost + 1e-4 * expected
-                length *= 0.3
-            if not improved:
-                for k in range(n):
-                    x[free[k]] = origin[k]
-                if fresh:
-                    tolerance = STALLED_TOLERANCE
-                    break
-                fresh = True
-                continue
-            cost = new_cost
-            if not math.isfinite(cost):
+            steepest = _gradient(x, cost, free, problem, work[G], slopes)
+            if steepest < GRADIENT_TOLERANCE:
+                converged = True
                 break
-            steepest = _gradient(x, cost, free, problem, g)
-
-            curvature, spread = 0.0, 0.0
-            for k in range(n):
-                curvature += step[k] * (g[k] - old_g[k])
-                change[k] = 0.0
-                for j in range(n):
-                    change[k] += inverse[k, j] * (g[j] - old_g[j])
-                spread += change[k] * (g[k] - old_g[k])
-            for k in range(n):
-                for j in range(n):
-                    if curvature > 1e-14:  # The BFGS update (Nocedal & Wright 2006, Eq. 6.17).
-                        outer = (1 + spread / curvature) * step[k] * step[j]
-                        inverse[k, j] += (
-                            outer - step[k] * change[j] - change[k] * step[j]
-                        ) / curvature
-                    else:  # The cost is not convex here, so take longer steps.
-                        inverse[k, j] *= 2
-            fresh = False
-        results[start, 0] = cost
-        results[start, 1] = 1.0 if steepest < tolerance else 0.0
+            afresh = gain > SCORING_GAIN or gain == 0
+            if afresh:
+                _invert_information(free, problem, work[G], slopes, work[INVERSE:])
+            else:
+                _update_inverse(len(free), work)
+            new_cost = _line_search(x, cost, free, problem, work)
+            cost, gain = new_cost, cost - new_cost
+            if gain == 0 and afresh:
+                converged = steepest < STALLED_TOLERANCE
+                break
+            if gain == 0:
+                _cost(x, problem)  # Restores this point's log odds.
+        results[start, 0], results[start, 1] = cost, 1.0 if converged else 0.0
 
 
 @compiled

@@ -34,13 +34,14 @@ def play(
     n = len(trials)
     out = np.full(n, np.nan, compiled.types.out)
     states = np.empty((n, len(compiled.types.initial)))
-    arrays = (trials, layout.cell_of_trial, values[layout.slots], states, out, options, draws)
+    cells, log_odds = values[layout.slots], np.full(n, np.nan)
+    arrays = (trials, layout.cell_of_trial, cells, states, out, log_odds, options, draws)
     addresses = [None if array is None else array.ctypes.data for array in arrays]
     mode = walk.RECORD if options is None else walk.SIMULATE
     if compiled.function.ctypes(mode, n, *addresses) == walk.CRASHED:
         raise compiled.crash()
     with np.errstate(over="ignore"):
-        signals = {"p_choice": 1 / (1 + np.exp(-out["log_odds_of_choice"]))}
+        signals = {"p_choice": 1 / (1 + np.exp(-log_odds))}
     signals |= {name: out[name] for name in layout.model.signals}
     unreached = np.flatnonzero(np.isnan(out["reached"]))
     failed_at = int(unreached[0]) if len(unreached) else None

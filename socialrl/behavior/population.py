@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from socialrl.behavior.compiler import CompiledModel
-from socialrl.behavior.estimation import on_bound
 from socialrl.behavior.fitting import identify
 from socialrl.behavior.layout import Layout
 from socialrl.behavior.playing import Offers, Played, fill_responses, play
@@ -47,9 +46,9 @@ class Population:
 
     def _describe(self, layout: Layout, fits: pd.DataFrame) -> None:
         values = fits.reindex(columns=layout.free).to_numpy(float)
-        errors = fits.reindex(columns=[f"{name}_se" for name in layout.free], fill_value=0)
+        errors = fits.reindex(columns=[f"{name}_se" for name in layout.free]).fillna(0)
         x = layout.scales.estimation(values)
-        usable = np.isfinite(x + errors.to_numpy(float)) & ~on_bound(layout, x)
+        usable = np.isfinite(x) & ~layout.on_bound(x)
         uncertainty = errors.to_numpy(float) / np.where(usable, layout.scales.slope(values), 1)
         for i in np.flatnonzero(usable.sum(axis=0) >= FEWEST_FITS):
             low, median, high = np.percentile(x[usable[:, i], i], [25, 50, 75])

@@ -27,7 +27,7 @@ class RecordTypes:
         self.state = np.dtype([(name, float, np.shape(value)) for name, value in beliefs.items()])
         self.trial = trial_type(paradigm)
         self.before = self.trial[["chain", *paradigm.inputs]]
-        self.out = _floats([*model.signals, "log_odds_of_choice", "reached"])
+        self.out = _floats([*model.signals, "reached"])
 
 
 def _floats(names: list[str]) -> np.dtype:

@@ -1,4 +1,4 @@
-"""Parameter, model and regressor recovery on a study's own trials (Wilson & Collins 2019)."""
+"""Parameter, model and regressor recovery on a study's own trials."""
 
 import itertools
 from collections.abc import Iterator

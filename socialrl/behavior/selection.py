@@ -69,7 +69,7 @@ def _select_models(evidence: np.ndarray) -> pd.DataFrame:
 def exceedance(alpha: np.ndarray) -> np.ndarray:
     """The chance that each share of a Dirichlet is the largest, by quadrature.
 
-    The shares are proportional to independent gamma variables (Soch & Allefeld 2016).
+    The shares are proportional to independent gamma variables.
     """
     from scipy.special import gammainc, gammainccinv, gammaincinv, gammaln
 

@@ -189,6 +189,6 @@ def _declaration_problems(model: Model, paradigm: Paradigm) -> Iterator[str]:
             inside = callable(median) or on_edge or lower < median < upper
             if not (lower < upper and inside and 0 < parameter.sd < math.inf):
                 yield (
-                    f"behavior.parameters.{name}: needs a positive `sd`, and a median or fixed value "
-                    f"between the bounds {lower:g} and {upper:g}. Change it, or the `bounds`."
+                    f"behavior.parameters.{name}: needs a positive `sd`, and a median or fixed "
+                    f"value between the bounds {lower:g} and {upper:g}. Change it, or the `bounds`."
                 )

@@ -1,6 +1,6 @@
 """Tables with a row per trial: a model's signals, and simulated players."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -44,7 +44,12 @@ def rows_by_session(table: pd.DataFrame, model: Model, space: ModelSpace) -> dic
 
 
 def _assign(
-    sessions: list[Session], model: Model, parameters: Parameters, space: ModelSpace, fitted: bool
+    sessions: list[Session],
+    model: Model,
+    parameters: Parameters,
+    space: ModelSpace,
+    fitted: bool = False,
+    optional: Sequence[str] = (),
 ) -> Iterator[tuple[Layout, np.ndarray]]:
     """Each session with its values. If these were `fitted`, sessions without a fit are skipped."""
     compiled = CompiledModel(model, space.paradigm)
@@ -63,7 +68,7 @@ def _assign(
     for layout in layouts:
         row = rows.get(layout.session.key, {})
         if not (fitted and np.isnan(row.get("log_likelihood", 0 if row else np.nan))):
-            yield layout, layout.values_from(row)
+            yield layout, layout.values_from(row, optional)
 
 
 def _signal_table(
@@ -91,7 +96,8 @@ def _signal_table(
 def signal_table(
     trials: pd.DataFrame, model: Model, parameters: Parameters, space: ModelSpace, fitted: bool
 ) -> pd.DataFrame:
-    assigned = _assign(space.sessions(trials), model, parameters, space, fitted)
+    optional = () if fitted else model.response_parameters
+    assigned = _assign(space.sessions(trials), model, parameters, space, fitted, optional)
     table = _signal_table(trials, model, space, [play(*pair) for pair in assigned])
     ids = trials.get("participant_id", pd.Series("sub-01", trials.index))
     numbers = trials["trial"] if "trial" in trials else ids.groupby(ids.to_numpy()).cumcount() + 1
@@ -108,7 +114,7 @@ def simulated_trials(
     offers, results = Offers(trials, paradigm), []
     choices = np.full(len(trials), "", object)
     outcomes = {name: np.full(len(trials), np.nan) for name in paradigm.outcomes if name in trials}
-    for layout, values in _assign(space.sessions(trials), model, parameters, space, fitted=False):
+    for layout, values in _assign(space.sessions(trials), model, parameters, space):
         session = layout.session
         stream, n = random_stream(seed, "simulate", *session.key), len(session.rows)
         results.append(play(layout, values, offers.options(session, stream), stream.random(n)))

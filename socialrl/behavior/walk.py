@@ -32,6 +32,7 @@ def walk(
     cells_at: Any,
     states_at: Any,
     signals_at: Any,
+    log_odds_at: Any,
     options_at: Any,
     draws_at: Any,
 ) -> float:
@@ -46,6 +47,7 @@ def walk(
     states, signals = carray(states_at, n, STATE), carray(signals_at, n, SIGNALS)
     state_values = carray(states_at, (n, N_STATE_VALUES), np.float64)
     options, draws = carray(options_at, (n, 2), TRIAL), carray(draws_at, n, np.float64)
+    log_odds_of_choice = carray(log_odds_at, n, np.float64)
     # log p = min(z, 0) - log(1 + exp(-|z|)). Multiplying the last terms saves a log per trial.
     total, product = 0.0, 1.0
     for t in range(n):
@@ -56,13 +58,13 @@ def walk(
                 state_values[trial.chain, i] = cell.initial[i]
         log_odds = choose(cell.p, state, before[t], out)
         if trial.choice >= 0:
+            if math.isnan(log_odds) and mode != RECORD:
+                return -math.inf
             if mode == SIMULATE:
                 trials[t] = options[t, 1 if draws[t] * (1 + math.exp(-log_odds)) < 1 else 0]
             z = log_odds if trial.choice == 1 else -log_odds
-            if math.isnan(z):
-                return -math.inf
-            out.log_odds_of_choice = z
             if trial.scored:
+                log_odds_of_choice[t] = z
                 total += min(z, 0.0)
                 product *= 1 + math.exp(-abs(z))
                 if product > 1e300:

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from socialrl import behavior
+from socialrl.behavior.model import learn_nothing
 from socialrl.behavior.recovery import recover
 from socialrl.config import load_config
 from socialrl.config.behavior import Behavior
@@ -92,6 +93,19 @@ def test_an_edit_within_one_process_is_seen(tmp_path):
         assert behavior.trajectories(TRIALS, path, PLAYER)["pe"][0] == scale - 0.5
 
 
+def test_a_value_changed_behind_a_compiled_function_is_refused():
+    scale = 1.0
+
+    def choose(p, state, trial, out):
+        return scale
+
+    model = behavior.Model("constant", choose, learn_nothing, {})
+    assert behavior.trajectories(TRIALS, model, {})["p_choice"][1] == pytest.approx(0.731, abs=1e-3)
+    scale = 2.0
+    with pytest.raises(UserError, match="Run its definition again"):
+        behavior.trajectories(TRIALS, model, {})
+
+
 JOB = """
 import pandas as pd
 from socialrl import behavior
@@ -117,3 +131,5 @@ def test_the_cache_hits_in_a_new_process_and_follows_an_imported_helper(tmp_path
     assert job(2) == (1.5, 3, 0)
     assert job(2) == (1.5, 0, 3)
     assert job(3) == (2.5, 1, 2)
+    path.write_text(path.read_text() + "# Only a comment.\n")
+    assert job(3)[0] == 2.5

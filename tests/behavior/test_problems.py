@@ -86,7 +86,12 @@ def test_wins_must_be_told_where_the_sign_does_not_tell():
 
 def test_parameters_must_be_complete_and_known():
     with pytest.raises(UserError, match="needs a value for beta"):
-        behavior.trajectories(table("bandit"), "q", {"alpha": 0.5})
+        behavior.simulate(table("bandit"), "q", {"alpha": 0.5})
+    with pytest.raises(UserError, match="needs a value for alpha"):
+        behavior.trajectories(table("bandit"), "q", {"beta": 1})
+    beliefs = behavior.trajectories(table("bandit"), "q", {"alpha": 0.5})
+    assert beliefs["pe"].notna().all()
+    assert beliefs["p_choice"].isna().all()
     with pytest.raises(UserError, match="Did you mean 'value_0'"):
         behavior.trajectories(table("bandit"), "q", {"alpha": 0.5, "beta": 1, "value0": 0})
 

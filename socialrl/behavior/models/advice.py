@@ -31,14 +31,15 @@ def learn_hgf3(p: Record, state: Record, trial: Record, out: Record) -> None:
     step_variance = math.exp(p.kappa * state.mu3 + p.omega)
     sigmahat2 = state.sigma2 + step_variance
     update_fidelity(state, trial, out, sigmahat2)
-    out.w2 = step_variance / sigmahat2  # Eq. 9
-    out.delta2 = (out.sigma2 + out.epsilon2**2) / sigmahat2 - 1  # Eq. 7
+    pihat2 = 1 / sigmahat2
+    out.w2 = step_variance * pihat2  # Eq. 9
+    out.delta2 = (out.sigma2 + out.epsilon2**2) * pihat2 - 1  # Eq. 7
     gain = p.kappa**2 / 2 * out.w2 * (out.w2 + (2 * out.w2 - 1) * out.delta2)  # Eq. 8 and 10
     precision3 = 1 / (state.sigma3 + p.theta) + gain
     # A negative precision is outside the model, so these parameters are rejected.
     out.sigma3 = 1 / precision3 if precision3 > 0 else math.nan
     out.epsilon3 = out.sigma3 * (p.kappa / 2 * out.w2 * out.delta2)  # Eq. 6
-    out.epsilon3_tapas = out.sigma3 / sigmahat2 * out.delta2  # Eq. 1 and 2
+    out.epsilon3_tapas = out.sigma3 * pihat2 * out.delta2  # Eq. 1 and 2
     out.mu3 = state.mu3 + out.epsilon3
     state.mu3, state.sigma3 = out.mu3, out.sigma3
 
@@ -101,6 +102,7 @@ RW = Model(
     learn_rw,
     {"alpha": UNIT, "value_0": replace(UNIT, fixed=True)},
     state={"value": "value_0"},
+    response_parameters=("zeta", "beta"),
     signals=("belief", "muhat1", "delta1", "epsilon2"),
     prediction_errors=dict.fromkeys(("delta1", "epsilon2"), ("accurate", "muhat1")),
 )

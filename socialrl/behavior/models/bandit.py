@@ -118,6 +118,7 @@ Q = Model(
     learn_q,
     {"alpha": RATE} | IN_OUTCOME_UNITS,
     state={"value": ("value_0", "value_0")},
+    response_parameters=("beta",),
     signals=("pe", "reward", "value_chosen", "value_unchosen"),
     prediction_errors={"pe": ("reward", "value_chosen")},
     families={"learning": "learning"},

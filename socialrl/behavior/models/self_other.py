@@ -87,6 +87,7 @@ SELF_ONLY = Model(
     state={"own": (0, 0), "other": (0, 0)},
     signals=("pe_self", "value_self"),
     prediction_errors={"pe_self": ("outcome_self", "value_self")},
+    response_parameters=("beta",),
     constants={"gamma": 0},
     vary=dict.fromkeys(("alpha", "alpha_self", "alpha_other", "beta"), "block"),
 )

@@ -71,6 +71,10 @@ def require_distinct_labels(kind: str, names: Iterable[str]) -> None:
             )
 
 
+def behavior_table(name: str) -> str:
+    return f"behavior/{name}.tsv"
+
+
 def roi_weights(roi: str) -> str:
     return f"rois/masks/label-{label(roi)}_probseg.nii.gz"
 

@@ -18,6 +18,7 @@ from socialrl.config.recovery import Recovery
 from socialrl.config.robustness import Robustness
 from socialrl.config.report import Report
 from socialrl.config.rois import DEFAULT_ROIS, RoiAnalyses, Rois
+from socialrl.config.timing import Timing
 
 
 class Config(Section):
@@ -37,6 +38,8 @@ class Config(Section):
     """The space of the preprocessed BOLD."""
     filters: dict[str, str] = {}
     """BIDS entities that choose among files, such as `{res: 2, acq: mb}`."""
+    timing: Timing = Timing()
+    """The scans' clock, where their sidecars do not give it."""
     results: ConfigPath = Field(default=Path("results"), validate_default=True)
     """The folder that receives every output."""
     seed: int = Field(default=0, ge=0)

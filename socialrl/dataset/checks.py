@@ -64,7 +64,7 @@ def check_analyses(config: Config, study: Study, found: Findings) -> None:
         )
     for name, test in sorted(config.group.tests.items()):
         with suppress(UserError):  # a test that cannot be read has been reported above
-            found.problems += _absent_covariates(name, test, study.participants)
+            found.notes += _absent_covariates(name, test, study.participants)
     if runs:
         columns = {*signals, *(name for run in runs for name in run.events)}
         people = [*study.participants, *fitted]
@@ -74,12 +74,11 @@ def check_analyses(config: Config, study: Study, found: Findings) -> None:
 
 
 def _absent_covariates(name: str, test: GroupTest, participants: pd.DataFrame) -> list[str]:
-    """A test may do without someone only if the config says so."""
+    """Such a person leaves this test alone. The test's results list them too."""
     people = participants[select_rows(participants, test.where or "1")]
     return [
         f"group.tests.{name}: the participants' table has no {column!r} for "
-        f"{listing(people.loc[people[column].isna(), 'participant_id'])}. Fill it in, or test "
-        f"the others with `where: \"{column} != 'n/a'\"`."
+        f"{listing(people.loc[people[column].isna(), 'participant_id'])}., who will be left out of it."
         for column in dict.fromkeys([*parse_formula(test.formula).functions, test.by])
         if column in people and people[column].isna().any()
     ]

@@ -9,7 +9,6 @@ from typing import Any
 import pandas as pd
 
 from socialrl import first_level
-from socialrl.config.timing import Timing
 from socialrl.dataset.bids import Layout, label_of
 from socialrl.dataset.findings import listing
 from socialrl.dataset.records import Run
@@ -25,7 +24,7 @@ TR_TOLERANCE_SECONDS = 1e-3
 
 def describe_run(files: Files, label: str, events: pd.DataFrame) -> Run:
     config, one = files.config, files.participant_id
-    timing = getattr(config, "timing", Timing())
+    timing = config.timing
     scan = files.bold(label)
     image = _open_series(scan.path)
     raw = files.raw.sidecar(one, scan.entities)

@@ -7,6 +7,7 @@ import pickle
 import shutil
 import sys
 import threading
+import time
 import traceback
 from collections.abc import Iterable
 from contextlib import suppress
@@ -61,7 +62,9 @@ def run_and_exit(target: str, threads: int) -> NoReturn:
         with Path(f"{name}.log").open("a") as log:
             for stream in (sys.stdout, sys.stderr):
                 os.dup2(log.fileno(), stream.fileno())
+        started = time.process_time()
         _run(Path.cwd(), name, threads)
+        print(f"Finished. CPU seconds: {time.process_time() - started:.2f}")
     except Exception as error:
         _record_failure(name, error)
         with suppress(OSError):

@@ -43,7 +43,7 @@ _IMPORTS = {
     "signals": ["socialrl.behavior.fitting", "socialrl.behavior.trialwise"],
     "glm": ["nilearn.glm", "neurokit2", "bids2table", "socialrl.first_level.one_pass"],
     "voxel_test": ["formulaic", "scipy.sparse.csgraph"],
-    "page": ["socialrl.report.participant"],
+    "page": ["socialrl.report.participant.page"],
 }
 
 
@@ -75,7 +75,7 @@ def config_file(configfiles: list[Any]) -> Path:
 
 
 @cache
-def prepare(path: Path, only_power: bool) -> Plan:
+def prepare(path: Path, only_power: bool, with_conda: bool) -> Plan:
     """Check the study and describe its jobs. Any problem ends the run with a message."""
     from socialrl.config import load_config
     from socialrl.dataset import load_study
@@ -87,7 +87,7 @@ def prepare(path: Path, only_power: bool) -> Plan:
         if only_power:  # It needs no scans, so they are not checked.
             jobs = [plan_power(config)]
         else:
-            study = load_study(config)
+            study = load_study(config, ants_on_path=not with_conda)
             jobs = plan_study(config, study)
             for note in study.notes:
                 print(f"Note: {note}", file=sys.stderr)

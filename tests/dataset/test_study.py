@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from socialrl.config import load_config
-from socialrl.config.timing import Timing
 from socialrl.dataset import draft_config, load_study, preprocessed_runs
 from socialrl.errors import UserError
 from tests.dataset.building import (
@@ -224,7 +223,7 @@ def test_covariates(empty):
         20 + n**2 for n in range(7, -1, -1)
     ]
     lab.write_participants(ids, age=[None, *range(7)])
-    says(lab.problem(**group("age")), "sub-08", "age")
+    says(lab.load(**group("age")).notes[0], "sub-08", "age", "left out")
     lab.load(group={"tests": {"t": {"formula": "age", "term": "age", "where": "age != 'n/a'"}}})
     lab.write_participants(ids, age=["?", *range(7)])
     says(lab.problems(**group("age"))[0], "participants.tsv, row 2, column 'age'", "among numbers")
@@ -288,7 +287,7 @@ def test_old_fmriprep_does_not_record_its_slice_timing(lab):
 
 def test_the_config_may_give_the_clock(lab):
     write(lab.sidecar(), {"SliceTimingCorrected": True})
-    config = lab.config().model_copy(update={"timing": Timing(tr=2.4, start_time=1.2)})
+    config = lab.config(timing={"tr": 2.4, "start_time": 1.2})
     np.testing.assert_allclose(load_study(config).runs["sub-01"][0].frame_times[:2], [1.2, 3.6])
 
 

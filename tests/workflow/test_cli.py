@@ -50,6 +50,8 @@ def test_a_missing_config(tmp_path):
 
 
 def test_init_drafts_a_config_that_passes_and_overwrites_none(tiny, tmp_path):
+    (tiny.parent / "data/bids/derivatives").mkdir()
+    (tiny.parent / "data/fmriprep").rename(tiny.parent / "data/bids/derivatives/fmriprep")
     socialrl("init", tiny.parent / "data/bids", cwd=tmp_path)
     assert "No problems" in socialrl("check", tmp_path / "config.yaml").stdout
     again = socialrl("init", tiny.parent / "data/bids", cwd=tmp_path, check=False)
@@ -74,7 +76,7 @@ def test_plain_snakemake_runs_the_advice_demo():
         ("import socialrl.cli", {"numpy", "snakemake"}),
         ("import socialrl.plan.launch", {"numpy", "pydantic"}),
         (
-            "from socialrl.plan.launch import *; prepare(Path(sys.argv[1]), False)",
+            "from socialrl.plan.launch import *; prepare(Path(sys.argv[1]), False, False)",
             {"nilearn", "matplotlib", "numba"},
         ),
     ],

@@ -1,5 +1,7 @@
 import sys
 
+from snakemake.settings.types import DeploymentMethod
+
 from socialrl.jobs import records, running
 from socialrl.plan import launch
 from socialrl.plan.launch import TARGETS
@@ -8,7 +10,8 @@ from socialrl.plan.launch import TARGETS
 PLAN = None
 if workflow.is_main_process:
     only_power = set(getattr(workflow.dag_settings, "targets", ())) == {"power"}
-    PLAN = launch.prepare(launch.config_file(workflow.configfiles), only_power)
+    with_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+    PLAN = launch.prepare(launch.config_file(workflow.configfiles), only_power, with_conda)
 
 # The rerun records belong with the results, whatever --directory says.
 workflow.overwrite_workdir = None

@@ -1,0 +1,53 @@
+"""Runs and measures whole commands."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    """Of the whole machine, which must be otherwise idle: jobs are not always our children."""
+    peak_mb: float
+    """Of the largest process."""
+
+
+def python(*arguments: object, **environment: str) -> Cost:
+    """The cost of `python -m ...`."""
+    command = [sys.executable, "-m", *map(str, arguments)]
+    started, busy = time.perf_counter(), _busy_seconds()
+    process = subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | environment
+    )
+    printed = process.stdout.read().decode()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(printed[-3000:])
+    return Cost(time.perf_counter() - started, _busy_seconds() - busy, usage.ru_maxrss / 1024)
+
+
+def _busy_seconds() -> float:
+    times = psutil.cpu_times()
+    return times.user + times.system
+
+
+def clone_participant(data: Path, count: int) -> None:
+    """Fill a simulated study up to `count` people with links to the files of those it has."""
+    table = data / "bids/participants.tsv"
+    header, *rows = table.read_text().splitlines()
+    originals = list(rows)
+    for number in range(len(rows), count):
+        row = originals[number % len(originals)]
+        source, name = row.split("\t")[0], f"sub-{number + 1:02d}"
+        rows.append(row.replace(source, name))
+        for path in list(data.glob(f"*/{source}/*/*")):
+            link = data / str(path.relative_to(data)).replace(source, name)
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(path)
+    table.write_text("\n".join([header, *rows, ""]))

@@ -9,4 +9,4 @@ class Robustness(Section):
     enabled: bool = True
     """`false` leaves out all of these checks."""
     compare_models: bool = True
-    """Asks which model's signals explain each ROI best, at one GLM per person and model."""
+    """Asks whose signals explain each ROI best, at one GLM per person, model and modulator."""

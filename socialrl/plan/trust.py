@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from socialrl import behavior
+from socialrl import behavior, results
 from socialrl.config import Config
 from socialrl.config.behavior import Behavior
 from socialrl.jobs.job import Job
@@ -11,7 +11,12 @@ from socialrl.plan.behavior import COMPILE_SECONDS, SECONDS_PER_TRIAL_AND_MODEL,
 from socialrl.plan.cohort import Cohort
 from socialrl.plan.first_level import FirstLevelJobs
 from socialrl.plan.group import GroupJobs
+from socialrl.steps.trust_power import simulate_power
 from socialrl.steps.trust_recovery import mark_tests, recover
+from socialrl.steps.trust_robustness import vary_analysis
+from socialrl.trust import planning
+
+SECONDS_PER_SCAN_AND_GLM = 1e-4
 
 
 def plan_trust(
@@ -20,6 +25,10 @@ def plan_trust(
     jobs = []
     if fitting.settings and cohort.config.recovery.enabled:
         jobs += _recovery(cohort, fitting, fitting.settings)
+    if scans and tests.rois and tests.t_contrasts and cohort.config.robustness.enabled:
+        jobs.append(_robustness(cohort, fitting, scans, tests.rois))
+    if cohort.config.power or (cohort.config.results / results.POWER_CURVES).exists():
+        jobs.append(plan_power(cohort.config))
     return jobs
 
 
@@ -49,5 +58,41 @@ def _recovery(cohort: Cohort, fitting: BehaviorJobs, settings: Behavior) -> list
     return [recovered, replace(marked, rule="vary_analysis")]
 
 
+def _robustness(cohort: Cohort, fitting: BehaviorJobs, scans: FirstLevelJobs, tested: Job) -> Job:
+    config, learning = cohort.config, fitting.settings
+    step = partial(
+        vary_analysis,
+        model=config.first_level,
+        signals=scans.signals,
+        settings=config.group,
+        options=config.robustness,
+        trials=cohort.trials,
+        learning=learning,
+        task=cohort.study.task,
+        seed=config.seed,
+    )
+    n_glms = 4 + (2 * len(behavior.load_models(learning)) if learning else 0)
+    n_scans = sum(run.n_scans for runs in cohort.study.runs.values() for run in runs)
+    return cohort.job(
+        step,
+        needs=[tested, fitting.fits],
+        reads=behavior.user_files(learning) if learning else [],
+        memory_mb=len(cohort.trials) / 200,
+        cpu_seconds=COMPILE_SECONDS + n_glms * n_scans * SECONDS_PER_SCAN_AND_GLM,
+    )
+
+
 def plan_power(config: Config) -> Job:
-    raise NotImplementedError
+    """The same job whether or not there are scans, so that `run` and `power` share its results."""
+    study = planning.plan(config)
+    options = study.options
+    n_studies = options.simulations * sum(options.sample_sizes) * max(len(study.tests), 1)
+    return Job(
+        simulate_power.__name__,
+        "study",
+        partial(simulate_power, study=study),
+        reads=behavior.user_files(study.learning) if study.learning else [],
+        simulated=study.pilot.simulated,
+        memory_mb=options.players + max(options.sample_sizes) / 5,
+        cpu_seconds=COMPILE_SECONDS + 0.2 * options.players + 5e-6 * n_studies,
+    )

@@ -1,0 +1,21 @@
+"""The power of a planned study, with a page of its own."""
+
+from socialrl import results
+from socialrl.jobs.workspace import Workspace
+from socialrl.trust import curves, planning
+
+
+def simulate_power(work: Workspace, *, study: planning.PlannedStudy) -> None:
+    simulated = planning.simulate(study, work.threads)
+    trs = sorted({run.tr for runs in study.pilot.runs.values() for run in runs})
+    work.write(
+        results.POWER_CURVES,
+        simulated.curves,
+        Settings=study.options.model_dump(mode="json"),
+        Alpha=study.alpha,
+        Model=study.model,
+        RepetitionTimes=trs,
+        RepetitionTimeAssumed=study.pilot.is_tr_assumed,
+    )
+    work.write(results.SAMPLE_SIZES, curves.sample_sizes(simulated.curves, study.options.target))
+    work.write(results.POWER_MEASUREMENT, simulated.measurement)

@@ -1,0 +1,112 @@
+"""Which model's version of each signal explains an ROI best.
+
+One signal is exchanged at a time, in the GLM as it is reported, so all rivals have equally many
+regressors. Whole designs would not: a model without some signal would win in every region that
+does not need that signal, by its smaller penalty alone.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import pandas as pd
+
+from socialrl import behavior, first_level
+from socialrl.config.first_level import FirstLevel
+from socialrl.first_level.names import basis_suffixes
+from socialrl.trust import variants
+from socialrl.trust.learners import Learners
+from socialrl.trust.variants import Glm
+
+COLUMNS = ["regressor", "roi", "model", "n", "frequency", "xp", "pxp", "bor", "log_evidence"]
+
+
+class Rivals:
+    """Call `add` for each person, then `select`."""
+
+    def __init__(self, glm: FirstLevel, learners: Learners | None) -> None:
+        self.glm = glm
+        self.evidence: dict[tuple[str, str, str], pd.Series] = {}
+        self.models: dict[str, dict[str, str]] = {}
+        """By regressor and model, the end of the name of that model's column."""
+        self.trialwise: dict[str, pd.DataFrame] = {}
+        self.signals = variants.all_modulators(glm)
+        if learners:
+            self._gather(learners)
+
+    def _gather(self, learners: Learners) -> None:
+        endings = {model: f"_of_model_{number}" for number, model in enumerate(learners.models)}
+        for regressor, signal in self.signals.items():
+            having = [model for model in endings if signal in learners.signal_names(model)]
+            if learners.in_use in having and len(having) > 1:
+                self.models[regressor] = {model: endings[model] for model in having}
+        self.signals = {regressor: self.signals[regressor] for regressor in self.models}
+        wanted, tables = set(self.signals.values()), []
+        for model in dict.fromkeys(model for rivals in self.models.values() for model in rivals):
+            table = learners.signals(model, wanted)
+            tables.append(table[sorted(wanted.intersection(table))].add_suffix(endings[model]))
+        if tables:
+            self.trialwise = learners.by_person(pd.concat(tables, axis=1))
+
+    def add(self, person: str, glm: Glm, design: first_level.Design) -> None:
+        """Someone is left out if a model could not be fitted to them."""
+        if not self.models:
+            return
+        trialwise = self.trialwise[person]
+        for regressor, endings in self.models.items():
+            gaps = trialwise[[self.signals[regressor] + end for end in endings.values()]].isna()
+            if (gaps.any(axis=1) != gaps.all(axis=1)).any():
+                return
+        # Convolving all versions in one design costs little more than convolving one.
+        with_all = replace(glm, signals=[*glm.signals, *trialwise.columns.drop("trial")])
+        columns = with_all.changed(self._with_every_version(), trialwise).design()
+        for regressor, endings in self.models.items():
+            for model, ending in endings.items():
+                exchanged = self._exchange(design, columns, regressor, ending)
+                table = first_level.series_evidence(glm.fit(exchanged))
+                self.evidence[regressor, person, model] = table.set_index("roi")["log_evidence"]
+
+    def _with_every_version(self) -> FirstLevel:
+        events = {}
+        for name, event in self.glm.events.items():
+            versions = [
+                modulator.model_copy(update={"column": modulator.column + ending})
+                for modulator in event.modulators
+                for ending in self.models.get(variants.regressor_of(name, modulator), {}).values()
+            ]
+            events[name] = event.model_copy(update={"modulators": [*event.modulators, *versions]})
+        return self.glm.model_copy(update={"events": events})
+
+    def _exchange(
+        self, design: first_level.Design, columns: first_level.Design, regressor: str, ending: str
+    ) -> first_level.Design:
+        """The design with a regressor's levels and basis functions taken from `columns`."""
+        theirs = {
+            term.name: term.name.removesuffix(suffix) + ending + suffix
+            for term in design.terms
+            for suffix in basis_suffixes(self.glm.hrf)
+            if term.unsplit == regressor + suffix
+        }
+        names = [term.name for term in design.terms]
+        taken = [theirs.get(name, name) for name in names]
+        runs = [
+            replace(run, task=source.task[taken].set_axis(names, axis=1))
+            for run, source in zip(design.runs, columns.runs, strict=True)
+        ]
+        return replace(design, runs=runs)
+
+    def select(self) -> pd.DataFrame:
+        """Random-effects selection for each regressor and ROI, over the people who have the ROI."""
+        return pd.DataFrame(_selections(self.evidence), columns=COLUMNS)
+
+
+def _selections(evidence: Mapping[tuple[str, str, str], pd.Series]) -> Iterator[dict]:
+    if not evidence:
+        return
+    table = pd.concat(evidence, names=["regressor", "participant_id", "model"])
+    for (regressor, roi), values in table.groupby(["regressor", "roi"]):
+        if len(wide := values.droplevel(["regressor", "roi"]).unstack().dropna()):
+            sums = wide.sum()
+            selected = behavior.select(wide).assign(log_evidence=sums - sums.max(), n=len(wide))
+            yield from (
+                selected.assign(regressor=regressor, roi=roi).reset_index().to_dict("records")
+            )

@@ -1,0 +1,179 @@
+"""Models everyone's ROI series in the other defensible ways, and says what that changes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import pandas as pd
+
+from socialrl import first_level, group
+from socialrl.config.first_level import FirstLevel
+from socialrl.config.group import Group
+from socialrl.trust import confounds, findings, prediction_errors, variants
+from socialrl.trust.alternatives import IN_PARTS, MEDIAN, RUNNER_UP, Alternatives, find_alternatives
+from socialrl.trust.evidence import Rivals
+from socialrl.trust.findings import Choice
+from socialrl.trust.learners import Learners
+from socialrl.trust.variants import Glm
+
+NATIVE = "native modulators"
+NO_PHYSIOLOGY = "no physiological regressors"
+_NO_MODEL = "no learning model's signal is in the GLM"
+
+
+@dataclass(frozen=True)
+class Reported:
+    """The ROI analysis as the config asks for it."""
+
+    glm: FirstLevel
+    group: Group
+    participants: pd.DataFrame
+    estimates: pd.DataFrame
+    tests: pd.DataFrame
+    seed: int
+
+    @cached_property
+    def expressions(self) -> dict[str, str]:
+        return variants.t_contrasts(self.glm)
+
+    def modulators(self, contrast: str) -> dict[str, str]:
+        return variants.modulators_in(variants.regressors_in(contrast, self.expressions), self.glm)
+
+
+@dataclass(frozen=True)
+class Checked:
+    choices: pd.DataFrame
+    findings: pd.DataFrame
+    trait_confounds: pd.DataFrame
+    prediction_errors: pd.DataFrame
+    model_selection: pd.DataFrame
+
+
+def check(
+    reported: Reported,
+    people: Iterable[tuple[str, Glm, first_level.Design]],
+    learners: Learners | None,
+    compare_models: bool = True,
+) -> Checked:
+    """`people` yields each one's ID, GLM and design in turn, so only one is held at a time."""
+    others = find_alternatives(reported.glm, reported.expressions, learners)
+    refits = _Refits(reported, others)
+    rivals = Rivals(reported.glm, learners if compare_models else None)
+    for person, glm, design in people:
+        refits.add(person, glm, design)
+        rivals.add(person, glm, design)
+
+    measured = pd.DataFrame.from_dict(refits.measures, "index")
+    if learners:
+        measured[confounds.MODEL_FIT] = learners.pseudo_r2()
+    associated = confounds.associations(measured, reported.participants, reported.group)
+    errors = _prediction_errors(reported, others, refits)
+    found = findings.significant(reported.tests, reported.group)
+    retests = findings.Retests(found, reported.participants, reported.group, reported.seed)
+    estimates = reported.estimates.drop(columns="effect_native")
+    choices = retests.table(estimates, list(_choices(reported, others, refits)))
+    summary = findings.summarise(choices, partial(_cautions, reported, associated, errors))
+    return Checked(choices, summary, associated, errors, rivals.select())
+
+
+class _Refits:
+    """Gathers what the other GLMs give."""
+
+    def __init__(self, reported: Reported, others: Alternatives) -> None:
+        self.expressions, self.others = reported.expressions, others
+        self.modulators = variants.all_modulators(reported.glm)
+        self.measures: dict[str, dict[str, float]] = {}
+        self._estimates: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
+
+    def add(self, person: str, glm: Glm, design: first_level.Design) -> None:
+        self.measures[person] = confounds.measures(design, self.modulators)
+        if any(run.physiological for run in design.runs):
+            model = glm.fit(variants.without_physiology(design))
+            self._estimate(NO_PHYSIOLOGY, person, model, self.expressions)
+        for name, other in self.others.glms.items():
+            if person in other.trialwise:
+                model = glm.changed(other.settings, other.trialwise[person]).fit()
+                self._estimate(name, person, model, other.expressions)
+
+    def _estimate(
+        self, name: str, person: str, model: first_level.Model, expressions: Mapping[str, str]
+    ) -> None:
+        table = first_level.series_contrasts(model, expressions)
+        self._estimates[name][person] = table[["roi", "contrast", "effect"]]
+
+    def estimates(self, name: str) -> pd.DataFrame:
+        """Rows of participant_id, roi, contrast and effect."""
+        if name not in self._estimates:
+            return pd.DataFrame(columns=["participant_id", "roi", "contrast", "effect"])
+        return pd.concat(self._estimates[name], names=["participant_id"]).reset_index(0)
+
+
+def _choices(reported: Reported, others: Alternatives, refits: _Refits) -> Iterator[Choice]:
+    def has_no_modulator(contrast: str) -> str | None:
+        return None if reported.modulators(contrast) else "the contrast has no modulator"
+
+    native = reported.estimates.drop(columns="effect").rename(columns={"effect_native": "effect"})
+    yield Choice(NATIVE, native, has_no_modulator)
+
+    median = refits.estimates(MEDIAN)
+    lost = sorted(set(refits.measures) - set(median["participant_id"]))
+    note = f"the medians lead to impossible beliefs in {', '.join(lost)}" if lost else None
+    no_median = None if len(median) else note if others.glms else _NO_MODEL
+    yield Choice(MEDIAN, median, lambda _: no_median, note)
+
+    lacking, runner_up = ", ".join(others.lacking), others.glms.get(RUNNER_UP)
+
+    def lacks_the_signal(contrast: str) -> str | None:
+        if not others.runner_up:
+            return "there is no other model" if others.glms else _NO_MODEL
+        if runner_up and set(group.operands(contrast)) <= set(runner_up.expressions):
+            return None
+        return f"{others.runner_up} has no {lacking}"
+
+    note = f"{others.runner_up}, in a GLM without {lacking}" if lacking else others.runner_up
+    yield Choice(RUNNER_UP, refits.estimates(RUNNER_UP), lacks_the_signal, note)
+
+    # Someone whose recordings were unusable has the same estimates either way.
+    without = refits.estimates(NO_PHYSIOLOGY)
+    same = reported.estimates[~reported.estimates["participant_id"].isin(without["participant_id"])]
+    no_physiology = None if len(without) else "the GLM has no physiological regressors"
+    yield Choice(
+        NO_PHYSIOLOGY, pd.concat([without, same[without.columns]]), lambda _: no_physiology
+    )
+
+
+def _prediction_errors(reported: Reported, others: Alternatives, refits: _Refits) -> pd.DataFrame:
+    rows = []
+    for regressor, split in others.splits.items():
+        tests = prediction_errors.tests_of(regressor, reported.group, reported.glm)
+        table = prediction_errors.opposite_signs(
+            refits.estimates(IN_PARTS), reported.participants, split, tests, reported.group
+        )
+        trialwise = others.glms[IN_PARTS].trialwise.values()
+        weighted = any(prediction_errors.is_weighted(split, own) for own in trialwise)
+        rows += table.assign(regressor=regressor, weighted=weighted).to_dict("records")
+    return pd.DataFrame(rows, columns=prediction_errors.COLUMNS)
+
+
+def _cautions(
+    reported: Reported, associated: pd.DataFrame, errors: pd.DataFrame, finding: dict
+) -> list[str]:
+    """What speaks against a finding, apart from the choices under which it fails."""
+
+    def rows_of(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+        return table[(table[keys] == pd.Series(finding)[keys]).all(axis=1)]
+
+    relevant = [*map(confounds.spread_of, reported.modulators(finding["contrast"]))]
+    relevant += [confounds.MODEL_FIT, confounds.HEAD_MOTION]
+    cautions = [
+        f"the trait also predicts {row.measure}"
+        for row in rows_of(associated, ["test", "sample"]).itertuples()
+        if row.flagged and row.measure in relevant
+    ]
+    regressor = prediction_errors.error_behind(finding["contrast"], reported.glm)
+    return cautions + [
+        f"not shown to be a prediction error ({row.reading})"
+        for row in rows_of(errors, ["test", "sample", "roi"]).itertuples()
+        if row.regressor == regressor and not row.passes
+    ]

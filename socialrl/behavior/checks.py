@@ -17,9 +17,11 @@ if TYPE_CHECKING:
 SHORTEST_EPISODE = 3
 
 
-def missing_columns(trials: pd.DataFrame, space: "ModelSpace") -> list[str]:
+def table_problems(trials: pd.DataFrame, space: "ModelSpace") -> list[str]:
     if trials.empty:
         return ["There are no trials. Check behavior.table and behavior.where."]
+    if "participant_id" in trials and (nameless := trials["participant_id"].isna()).any():
+        return [f"{place(trials, nameless.argmax(), 'participant_id')}: is empty. Fill it in."]
     needed = dict.fromkeys([*space.paradigm.columns, *space.grouping_columns])
     return [
         f"The trials have no column {name!r}. {suggest(name, trials.columns)} "

@@ -40,7 +40,7 @@ class CompiledModel:
             "learn": model.learn,
             "TRIAL": types.trial,
             "BEFORE": types.before,
-            "CELL": np.dtype([("p", types.p), ("initial", float, (len(types.initial),))]),
+            "CELL": types.p,
             "STATE": types.state,
             "SIGNALS": types.out,
             "N_STATE_VALUES": len(types.initial),

@@ -23,15 +23,12 @@ class RecordTypes:
         # Every number in the state, as its initial value or the name of the parameter giving it.
         self.initial = [v for value in beliefs.values() for v in np.array(value, object).ravel()]
         self.parameters = sorted([*model.parameters, *model.constants])
-        self.p = _floats(self.parameters)
+        fields = [(name, float, ()) for name in self.parameters]
+        self.p = np.dtype([*fields, ("_initial", float, (len(self.initial),))])
         self.state = np.dtype([(name, float, np.shape(value)) for name, value in beliefs.items()])
         self.trial = trial_type(paradigm)
         self.before = self.trial[["chain", *paradigm.inputs]]
-        self.out = _floats([*model.signals, "reached"])
-
-
-def _floats(names: list[str]) -> np.dtype:
-    return np.dtype([(name, float) for name in names])
+        self.out = np.dtype([(name, float) for name in (*model.signals, "reached")])
 
 
 @np.errstate(all="ignore")

@@ -54,7 +54,7 @@ class ModelSpace:
 
     def arrays(self, trials: pd.DataFrame) -> TrialArrays:
         """The trials, checked."""
-        raise_any(checks.missing_columns(trials, self))
+        raise_any(checks.table_problems(trials, self))
         arrays = TrialArrays(trials, self.paradigm, self.reset, self.settings.fit_by)
         raise_any(checks.trial_problems(arrays, self))
         return arrays

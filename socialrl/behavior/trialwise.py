@@ -67,7 +67,8 @@ def _assign(
             raise UserError(f"Model {model.name!r} has no parameter {name!r}. {hint}")
     for layout in layouts:
         row = rows.get(layout.session.key, {})
-        if not (fitted and np.isnan(row.get("log_likelihood", 0 if row else np.nan))):
+        unfitted = np.isnan(row.get("log_likelihood", 0 if row else np.nan))
+        if not (unfitted and (fitted or row.get("n_trials") == 0)):
             yield layout, layout.values_from(row, optional)
 
 

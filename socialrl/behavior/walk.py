@@ -51,12 +51,12 @@ def walk(
     # log p = min(z, 0) - log(1 + exp(-|z|)). Multiplying the last terms saves a log per trial.
     total, product = 0.0, 1.0
     for t in range(n):
-        trial, cell = trials[t], cells[cell_of_trial[t]]
+        trial, p = trials[t], cells[cell_of_trial[t]]
         state, out = states[trial.chain], signals[0 if mode == SCORE else t]
         if trial.first:
             for i in range(N_STATE_VALUES):
-                state_values[trial.chain, i] = cell.initial[i]
-        log_odds = choose(cell.p, state, before[t], out)
+                state_values[trial.chain, i] = p._initial[i]
+        log_odds = choose(p, state, before[t], out)
         if trial.choice >= 0:
             if math.isnan(log_odds) and mode != RECORD:
                 return -math.inf
@@ -70,7 +70,7 @@ def walk(
                 if product > 1e300:
                     total, product = total - math.log(product), 1.0
         if trial.learns:
-            learn(cell.p, state, trial, out)
+            learn(p, state, trial, out)
             for i in range(N_STATE_VALUES):
                 if not math.isfinite(state_values[trial.chain, i]):
                     return -math.inf

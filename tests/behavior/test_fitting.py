@@ -163,7 +163,9 @@ def test_excluded_trials_and_people(trials, tmp_path):
     without = behavior.fit_models(trials[~excluded], settings, seed=0)
     pd.testing.assert_frame_equal(fits, without, rtol=1e-3)
     assert fits["n_trials"].tolist() == [50, 100, 100]
-    assert behavior.fit(marked, "q")["flags"][1] == "no_usable_trials"
+    listed = behavior.fit(marked, "q")
+    assert listed["flags"][1] == "no_usable_trials"
+    assert (behavior.trajectories(marked, "q", listed)["pe"].isna() == excluded).all()
 
     write_table(fits, tmp_path / "fits.tsv")
     signals = behavior.signals(marked, read_result(tmp_path / "fits.tsv"), "q", settings)

@@ -30,6 +30,7 @@ def table(paradigm):
         ("bandit", "choice", "C", "'C' is a third option beside 'a' and 'b'"),
         ("bandit", "outcome", "win", "must be a number"),
         ("bandit", "outcome", np.inf, "must be a number"),
+        ("bandit", "participant_id", None, "is empty"),
         ("bandit", "context", None, "an empty cell"),
         ("self_other", "outcome_other", None, "beside another outcome"),
         ("self_other", "block", None, "an empty cell"),

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -71,6 +71,37 @@ def grid(
     return figure, axes[:n]
 
 
+def stacked(heights: Sequence[float], top: float = 0.3) -> tuple[Figure, list[Axes]]:
+    """Panels of these heights in inches, over one x axis. Their margins are fixed, which takes
+    half the time of a layout."""
+    gap, bottom = 0.12, 0.5
+    figure = Figure((WIDTH, top + sum(heights) + gap * (len(heights) - 1) + bottom))
+    floors = bottom + np.cumsum([0, *(height + gap for height in heights[:0:-1])])[::-1]
+    axes = [
+        place(figure, 0.95, floor, WIDTH - 1.1, height)
+        for floor, height in zip(floors, heights, strict=True)
+    ]
+    for ax in axes:
+        ax.locator_params(axis="y", nbins=3)
+        ax.yaxis.set_label_coords(-0.06, 0.5)
+    for ax in axes[:-1]:
+        ax.xaxis.set_visible(False)
+        ax.sharex(axes[-1])
+    return figure, axes
+
+
+def place(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    """Axes at a position in inches."""
+    across, up = figure.get_size_inches()
+    return figure.add_axes((left / across, bottom / up, width / across, height / up))
+
+
+def legend_on(ax: Axes) -> None:
+    """One line above the axes."""
+    if labels := ax.get_legend_handles_labels()[1]:
+        ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(labels), borderaxespad=0)
+
+
 def legend_above(figure: Figure, axes: Iterable[Axes]) -> None:
     """One legend for a figure from `panels` or `grid`."""
     entries = {}
@@ -92,6 +123,16 @@ def dots(ax: Axes, x: Any, y: Any, color: str = BLUE, label: str | None = None) 
     many = len(y) >= MANY_POINTS
     style = {"ms": 2, "alpha": 0.3} if many else {"ms": 4, "alpha": 0.6}
     ax.plot(x, y, "o", color=color, mew=0, label=label, rasterized=many, **style)  # type: ignore[arg-type]
+
+
+def scatter(ax: Axes, x: Any, y: Any, color: str = BLUE) -> None:
+    """Everyone as a point, with the least-squares line."""
+    x, y = np.asarray(x, float), np.asarray(y, float)
+    known = np.isfinite(x + y)
+    x, y = x[known], y[known]
+    dots(ax, x, y, color)
+    if len(x) > 2 and np.ptp(x) > 0:
+        ax.plot(*np.polynomial.Polynomial.fit(x, y, 1).linspace(2), color=color)
 
 
 def people(ax: Axes, x: float, values: Any, color: str = BLUE, width: float = 0.5) -> None:

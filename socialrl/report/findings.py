@@ -1,19 +1,260 @@
-"""The main findings, as the terminal shows them at the end of a run."""
+"""The study's findings in words, for the top of its page and for the terminal."""
 
+import textwrap
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
 
 from socialrl import results
-from socialrl.tables import read_result
+from socialrl.report import reasons
+from socialrl.report.stored import Stored
+from socialrl.report.words import count, listing, number, p_equals
+
+BEHAVIOR_ALPHA = 0.05
+DECISIVE_PXP = 0.95
+MOST_LINES = 12
+"""Of findings under one heading in the terminal."""
+TERMINAL_WIDTH = 100
 
 
-def power_summary(folder: Path) -> str:
-    return f"Results: {folder}"
+class Finding(NamedTuple):
+    analysis: str
+    question: str
+    result: str
+    positive: bool
+    p: float = np.nan
+    caution: str = ""
+
+
+def findings(stored: Stored) -> pd.DataFrame:
+    """Of whichever results exist."""
+    parts = (_models, _group_effects, _social, _rois, _anovas, _time_courses, _voxels)
+    return pd.DataFrame([row for part in parts for row in part(stored)], columns=Finding._fields)
 
 
 def summary(folder: Path) -> str:
-    lines = []
-    if (folder / results.ROI_TESTS).exists():
-        tests = read_result(folder / results.ROI_TESTS)
-        columns = ["test", "sample", "contrast", "roi", "estimate", "stat", "p_corrected"]
-        lines.append(tests.loc[tests["p_corrected"] <= 0.05, columns].to_string(index=False))
-    return "\n".join([*lines, f"Results: {folder}"])
+    """What the terminal shows at the end of a run."""
+    stored = Stored(folder)
+    lines = ["These results are from SIMULATED data."] * stored.simulated + _sample(stored)
+    for analysis, rows in findings(stored).groupby("analysis", sort=False):
+        is_told = rows["positive"] | (analysis == "Models")
+        told = [
+            f"{row.question}: {row.result}" + (f" (caution: {row.caution})" if row.caution else "")
+            for row in rows[is_told].itertuples()
+        ]
+        if len(told) > MOST_LINES:
+            told[MOST_LINES:] = [f"and {len(told) - MOST_LINES} more"]
+        if not is_told.all():
+            told.append(f"Not significant: {_nulls(rows.loc[~is_told, 'question'])}")
+        indents = {"initial_indent": "  ", "subsequent_indent": "      "}
+        lines += ["", str(analysis), *(textwrap.fill(t, TERMINAL_WIDTH, **indents) for t in told)]  # type: ignore[arg-type]
+    page = results.STUDY_PAGE
+    last = f"Report: {folder / page}" if stored.has(page) else f"Results: {folder}"
+    return "\n".join([*lines, "", last]).strip()
+
+
+def _nulls(questions: pd.Series) -> str:
+    more = f"; and {len(questions) - MOST_LINES} more" * (len(questions) > MOST_LINES)
+    return "; ".join(questions[:MOST_LINES]) + more
+
+
+def _sample(stored: Stored) -> list[str]:
+    grouped = stored.has(results.PARTICIPANTS)
+    analysed = stored.table(results.PARTICIPANTS if grouped else results.BEHAVIOR_COVARIATES)
+    if analysed.empty:
+        return []
+    exclusions = stored.table(results.EXCLUSIONS if grouped else results.BEHAVIOR_EXCLUSIONS)
+    gone = reasons.excluded_people(exclusions)
+    line = f"{len(analysed)} of {count(len(analysed) + len(gone), 'participant')} analysed."
+    if len(gone):
+        line += f" Excluded: {listing(f'{n} for {why}' for why, n in gone.value_counts().items())}."
+    if parts := reasons.excluded_parts(exclusions):
+        line += f" Left out of the others: {parts}."
+    verdicts = stored.table(results.VERDICTS)
+    if len(verdicts) and len(look := verdicts.loc[verdicts["verdict"] == "look", "participant_id"]):
+        line += f" Quality checks ask for a look at {listing(look, most=4)}."
+    return textwrap.wrap(line, TERMINAL_WIDTH, break_on_hyphens=False)
+
+
+def _models(stored: Stored) -> Iterator[Finding]:
+    table = stored.table(results.MODEL_SELECTION)
+    if table.empty:
+        return
+    for partition, rows in table[table["group"] == "all"].groupby("partition", sort=False):
+        if len(rows) < 2:
+            continue
+        best = rows.loc[rows["frequency"].round(6).idxmax()]
+        decisive, is_model = best["pxp"] >= DECISIVE_PXP, partition == "model"
+        name = best["name"] if decisive else f"no clear winner; {best['name']} leads"
+        result = (
+            f"{name} (frequency {best['frequency']:.2f}, "
+            f"protected exceedance probability {best['pxp']:.2f})"
+        )
+        other = is_model and best["name"] != stored.model
+        caution = f"the analyses use {stored.model}, as the config asks" if other else ""
+        question = f"Best of {len(rows)} " + ("models" if is_model else f"{partition} families")
+        yield Finding("Models", question, result, decisive, caution=caution)
+
+
+def poorly_recovered(stored: Stored, analysis: str, test: str) -> str:
+    """A caution, if the test rests on a parameter that simulations do not get back."""
+    marks = stored.table(results.TESTED_PARAMETERS)
+    if marks.empty:
+        return ""
+    poor = marks[(marks["analysis"] == analysis) & (marks["test"] == test) & marks["poor"]]
+    names = [f"{row.parameter} (r = {row.r:.2f})" for row in poor.itertuples()]
+    return f"{listing(names, most=3)} is poorly recovered" if names else ""
+
+
+def _group_effects(stored: Stored) -> Iterator[Finding]:
+    table = stored.table(results.behavior_table("mixed_models"))
+    for name, rows in table.groupby("variable", sort=False) if len(table) else ():
+        found, null = rows[rows["p"] <= BEHAVIOR_ALPHA], rows[rows["p"] > BEHAVIOR_ALPHA]
+        parts = [
+            f"{row.effect} (chi2({number(row.df)}) = {number(row.chi2)}, {p_equals(row.p)})"
+            for row in found.itertuples()
+        ]
+        effects = [f"effect of {listing(parts)}"] * len(found[:1])
+        effects += [f"no effect of {' or '.join(null['effect'])}"] * len(null[:1])
+        result = "; ".join(effects) or "could not be tested"
+        caution = poorly_recovered(stored, "behavior_analyses", name)
+        yield Finding("Behavior", name, result, len(found) > 0, rows["p"].min(), caution)
+
+
+def _t_test(question: str, estimate: str, row: Any) -> Finding:
+    statistics = f"t({number(row['df'])}) = {number(row['t'])}, {p_equals(row['p'])}"
+    result = f"{estimate} ({statistics})"
+    return Finding("Behavior", question, result, row["p"] <= BEHAVIOR_ALPHA, row["p"])
+
+
+def _social(stored: Stored) -> Iterator[Finding]:
+    for _, row in stored.table(results.behavior_table("advice_cue_test")).iterrows():
+        if row["group"] == "all":
+            question = f"Advice-taking, cue strength {row['first']:g} minus {row['second']:g}"
+            yield _t_test(question, number(row["estimate"]), row)
+    for _, row in stored.table(results.behavior_table("gamma_by_class")).iterrows():
+        if row["classified_by"] == "svo_class":
+            question, mean = f"Gamma of the {row['class']}", number(row["estimate"])
+            if row["se"] == 0:  # No t test is possible, or needed.
+                yield Finding("Behavior", question, f"{mean} in all {row['n']}", True)
+            else:
+                yield _t_test(question, f"mean {mean}", row)
+    for _, row in stored.table(results.behavior_table("performance_regression")).iterrows():
+        if row["group"] == row["term"] == "all" and pd.notna(p := row["p_f"]):
+            level = "" if row["condition"] == "all" else f" ({row['condition']})"
+            result = f"R2 = {row['r2']:.2f} (F = {number(row['f'])}, {p_equals(p)})"
+            question = f"{row['measure']} on the parameters{level}"
+            yield Finding("Behavior", question, result, p <= BEHAVIOR_ALPHA, p)
+
+
+def _questions(tests: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
+    """Each test of a contrast: its name, its wording, the rows that answer it, and those of the
+    single samples if the answer is their conjunction."""
+    for (test, contrast), rows in tests.groupby(["test", "contrast"]) if len(tests) else ():
+        is_joint = rows["sample"] == "conjunction"
+        samples = rows[~is_joint] if is_joint.any() else rows[:0]
+        tested = next(iter(rows.get("tested", pd.Series()).dropna()), test).split(" (")[0]
+        wording = [str(contrast), tested]
+        wording += [f"in each of {samples['sample'].nunique()} samples"] * is_joint.any().item()
+        question = ", ".join(wording) + (f" [{test}]" if test not in tested.split() else "")
+        yield test, question, rows[is_joint] if is_joint.any() else rows, samples
+
+
+def _caution(stored: Stored, test: str, lost: str) -> str:
+    """`lost` names what is significant per SD of the modulator only."""
+    scale = f"{lost} not significant per unit of the modulator" if lost else ""
+    return "; ".join(filter(None, [poorly_recovered(stored, "group.tests", test), scale]))
+
+
+def _alone(samples: pd.Series) -> str:
+    return f"; significant alone in {listing(samples.unique())}" if len(samples) else ""
+
+
+def _rois(stored: Stored) -> Iterator[Finding]:
+    for test, question, rows, samples in _questions(stored.table(results.ROI_TESTS)):
+        alpha, p = stored.config.group.alpha, rows["p_corrected"].min()
+        found = rows[rows["p_corrected"] <= alpha]
+        is_t = found["statistic"].astype(str).str.endswith("t")
+        direction = found["stat"].gt(0).map({True: "positive", False: "negative"})
+        kinds = direction.where(is_t, "differs")
+        parts = [f"{kind} in {listing(names, 6)}" for kind, names in found["roi"].groupby(kinds)]
+        null = rows.loc[rows["p_corrected"] > alpha, "roi"]
+        if pd.isna(p):
+            result = f"not tested: {listing(rows['note'].dropna().unique()) or 'too few estimates'}"
+        elif parts:
+            result = "; ".join(parts[::-1] + [f"not in {listing(null, 6)}"] * len(null[:1]))
+        else:
+            alone = _alone(samples.loc[samples["p_corrected"] <= alpha, "sample"])
+            result = f"no effect in {listing(null, 6)}{alone}"
+        lost = listing(found.loc[found["p_corrected_native"] > alpha, "roi"], 6)
+        caution = _caution(stored, test, lost)
+        yield Finding("ROIs", question, result, len(found) > 0, p, caution)
+
+
+def _anovas(stored: Stored) -> Iterator[Finding]:
+    for row in stored.table(results.ROI_ANOVA).itertuples():
+        if row.effect == "region x contrast":
+            statistic = f"F({number(row.df1)}, {number(row.df2)}) = {number(row.f)}"
+            found = row.p_gg <= stored.config.group.alpha
+            result = f"{'' if found else 'no '}interaction, {statistic}, {p_equals(row.p_gg)}"
+            yield Finding("ROIs", f"Region by contrast [{row.anova}]", result, found, row.p_gg)
+
+
+def _time_courses(stored: Stored) -> Iterator[Finding]:
+    if not stored.has(results.ROI_TESTS):
+        return
+    for name, course in sorted(stored.config.roi_analyses.time_courses.items()):
+        for row in stored.table(results.time_courses(name, "correlations")).itertuples():
+            if row.planned and row.measure == "difference":
+                question = f"{course.signal} in {row.roi} at {row.time:g} s, with {course.trait}"
+                result = f"r = {row.r:.2f}, {p_equals(row.p)}, uncorrected"
+                yield Finding("ROIs", question, result, row.p <= stored.config.group.alpha, row.p)
+
+
+def significant_clusters(stored: Stored, test: Any) -> pd.DataFrame:
+    """The peaks of the clusters that have a significant one, for a row of the voxel tests."""
+    peaks = clusters_of(stored, test)
+    if peaks.empty:
+        return peaks
+    return peaks[peaks.groupby("cluster")["p_fwe"].transform("min") <= test["alpha"]]
+
+
+def clusters_of(stored: Stored, test: Any) -> pd.DataFrame:
+    clusters = stored.table(results.CLUSTERS)
+    if clusters.empty:
+        return clusters
+    keys = ["test", "contrast", "scale", "sample"]
+    return clusters[(clusters[keys].astype(str) == test[keys].astype(str)).all(axis=1)]
+
+
+def describe_voxels(stored: Stored, test: Any) -> str:
+    """A row of the voxel tests, in words."""
+    if pd.isna(test.get("min_p_fwe")):
+        return f"not tested: {test.get('note', 'no voxel could be')}"
+    peaks, volume = significant_clusters(stored, test), test["search_volume"]
+    where = "" if volume == "whole brain" else f" within {volume}"
+    if peaks.empty:
+        return f"nothing survives correction{where} (smallest {p_equals(test['min_p_fwe'])})"
+    main = peaks[peaks["is_main_peak"]]
+    places = [
+        f"{row.region if pd.notna(row.region) else ''} ({row.x:.0f}, {row.y:.0f}, {row.z:.0f}"
+        f"{'; negative' if row.sign == 'negative' else ''})".strip()
+        for row in main.itertuples()
+    ]
+    return f"{count(len(main), 'cluster')}{where}: {listing(places, most=2 + (len(main) == 3))}"
+
+
+def _voxels(stored: Stored) -> Iterator[Finding]:
+    for name, question, rows, samples in _questions(stored.table(results.VOXEL_TESTS)):
+        test, *native = (row for _, row in rows.iterrows())
+        p = test.get("min_p_fwe", np.nan)
+        found, result = bool(p <= test.get("alpha", 0)), describe_voxels(stored, test)
+        if not found and len(samples):
+            standardised = samples[samples["scale"] == test["scale"]]
+            result += _alone(standardised.loc[standardised["min_p_fwe"] <= test["alpha"], "sample"])
+        lost = found and any(other["min_p_fwe"] > test["alpha"] for other in native)
+        caution = _caution(stored, name, "the map is" * lost)
+        yield Finding("Voxels", question, result, found, p, caution)

@@ -12,6 +12,7 @@ from typing import Any
 import jinja2
 import numpy as np
 import pandas as pd
+from markupsafe import Markup, escape
 
 from socialrl.report import words
 from socialrl.report.blocks import Block, Link, Plot, Section, Table
@@ -47,7 +48,7 @@ def render(
         percent = round(100 * plot.figure.get_figwidth() / WIDTH)
         return {"base64": base64.b64encode(svg).decode(), "file": file, "percent": percent}
 
-    page.html = _template().render(
+    page.html = template("page.html").render(
         title=title,
         sections=_with_content(sections),
         simulated=simulated,
@@ -61,7 +62,7 @@ def render(
 
 
 @cache
-def _template() -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     files = jinja2.FileSystemLoader(Path(__file__).parent / "templates")
     environment = jinja2.Environment(
         loader=files,
@@ -70,7 +71,13 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template("page.html")
+    environment.filters["prose"] = _prose
+    return environment.get_template(name)
+
+
+def _prose(text: str) -> Markup:
+    """Sets what stands between backticks as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _with_content(blocks: Iterable[Block | None]) -> list[Block]:

@@ -53,5 +53,17 @@ class Stored:
         return self.json(results.CHOSEN_MODEL).get("Model")
 
     @property
+    def effect_units(self) -> str:
+        settings = self.config.first_level
+        return "% signal" if settings and settings.scaling == "percent" else "the data's units"
+
+    @property
     def simulated(self) -> bool:
         return bool(self.json(results.DESCRIPTION).get("Simulated"))
+
+
+def parameter_columns(fits: pd.DataFrame) -> list[str]:
+    """The parameters that have an estimate in these rows of the fits."""
+    names = list(fits.loc[:, "model":"log_likelihood"].columns[1:-1])
+    estimates = [name for name in names if not (name.endswith("_se") and name[:-3] in names)]
+    return [name for name in estimates if fits[name].notna().any()]

@@ -1,0 +1,2 @@
+def methods(stored):
+    return ""

@@ -34,10 +34,21 @@ first_level:
     # One slope over the four blocks in which that outcome varies.
     pe_self: outcome_x_pe_self
     pe_other: outcome_x_pe_other
+    # Block by block, numbered as in the paper's section 3.
+    pe_self_2: outcome_block_2_x_pe_self
+    pe_self_5: outcome_block_5_x_pe_self
+    pe_other_1: outcome_block_1_x_pe_other
+    pe_other_6: outcome_block_6_x_pe_other
+    # In blocks 3 and 4 both vary together, so each identifies only their sum or their difference.
+    self_plus_other: joint_sum(outcome_x_pe_self, outcome_x_pe_other)
+    self_minus_other: joint_difference(outcome_x_pe_self, outcome_x_pe_other)
 
 group:
   tests:
-    mean: {formula: "1"}
+    mean: {formula: "1", contrasts: [pe_self, pe_other]}
+    blocks:
+      contrasts: [pe_self_2, pe_self_5, pe_other_1, pe_other_6, self_plus_other, self_minus_other]
+      within: [striatum, mpfc]
     svo: {formula: svo, contrasts: pe_other}
 
 rois:

@@ -90,6 +90,13 @@ def test_own_errors_are_in_the_striatum_and_incongruent_ones_in_mpfc(self_other_
     assert anova.loc["region", "p"] < 0.01
 
 
+def test_each_block_shows_what_it_can_identify(self_other_results):
+    rows = roi_tests(self_other_results).loc["blocks"].xs("all", level="sample")["estimate"]
+    assert min(rows[f"pe_self_{block}", "striatum"] for block in (2, 5)) > 0.5
+    assert max(rows[f"pe_other_{block}", "mpfc"] for block in (1, 6)) < -0.5
+    assert rows["self_plus_other", "mpfc"] < -0.5 < 0.5 < rows["self_minus_other", "mpfc"]
+
+
 def test_mpfc_difference_follows_svo(self_other_results):
     table = read_result(self_other_results / "rois/time_courses/pe_other_correlations.tsv")
     [row] = table.query("planned and measure == 'aligned_difference'").to_dict("records")

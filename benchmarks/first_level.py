@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import nibabel as nib
@@ -93,6 +94,7 @@ def time_socialrl(bold: Path, threads: int) -> None:
 def time_nilearn(bold: Path, threads: int) -> None:
     from nilearn.glm.first_level import FirstLevelModel
 
+    warnings.filterwarnings("ignore", message=".*Given mask will be used")
     n_scans = nib.load(bold).shape[3]
     model = FirstLevelModel(mask_img=bold.with_name("mask.nii.gz"), smoothing_fwhm=6)
     model.fit(bold, design_matrices=design_for(n_scans).runs[0].matrix)
@@ -112,21 +114,24 @@ def time_inflate(bold: Path, threads: int) -> None:
 def measure(what: str, bold: Path, threads: int = 2) -> dict:
     limits = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], str(threads))
     command = [sys.executable, "-m", "benchmarks.first_level", what, str(bold), str(threads)]
+    start = time.perf_counter()
     done = subprocess.run(command, env=os.environ | limits, stdout=subprocess.PIPE, check=True)
-    return json.loads(done.stdout.splitlines()[-1])
+    return json.loads(done.stdout.splitlines()[-1]) | {"process": time.perf_counter() - start}
 
 
 def measure_here(what: str, bold: str, threads: str) -> None:
     import nilearn.glm.first_level  # noqa: F401  (both sides use it)
 
     if what == "socialrl":
-        import socialrl.first_level.one_pass  # noqa: F401  (numba)
-    start, cpu = time.perf_counter(), time.process_time()
+        from numba.core.registry import cpu_target
+
+        cpu_target.target_context.refresh()  # numba does most of its imports on first use
+    start = time.perf_counter()
     globals()[f"time_{what}"](Path(bold), int(threads))
-    times = {"s": time.perf_counter() - start, "cpu": time.process_time() - cpu}
+    seconds = time.perf_counter() - start
     # getrusage would count the memory of the parent process too.
     peak_kb = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
-    print(json.dumps({**times, "MB": int(peak_kb) * 1024 / 1e6}))
+    print(json.dumps({"s": seconds, "MB": int(peak_kb) * 1024 / 1e6}))
 
 
 def run(quick: bool) -> list[dict]:
@@ -156,6 +161,7 @@ def run(quick: bool) -> list[dict]:
         bold = fresh(voxel_mm, n_scans)
         ours, peer = measure("socialrl", bold), measure("nilearn", bold)
         add(f"{main}, int16 .nii.gz", "s", ours, peer, "two threads; peer: FirstLevelModel")
+        add(f"{main}: with start-up", "s", {"s": ours["process"]}, {"s": peer["process"]})
         add(f"{main}: peak memory", "MB", ours, peer)
         beside_floor(main, bold, ours)
         add(f"{main}, one thread", "s", measure("socialrl", bold, 1))

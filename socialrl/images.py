@@ -19,13 +19,13 @@ MAX_VOLUMES = 100_000
 GRID_TOLERANCE_MM = 1e-3
 
 ImageOrPath = SpatialImage | Path | str
-READ_ERRORS = (
+READ_ERRORS: tuple[type[Exception], ...] = (
     OSError,
     EOFError,
     ValueError,
     OverflowError,
     zlib.error,
-    isal_zlib.error,
+    isal_zlib.error,  # type: ignore[assignment]  # its stub says an instance
     ImageFileError,
     HeaderDataError,
 )

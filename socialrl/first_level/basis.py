@@ -53,6 +53,12 @@ class Residuals:
     lag_sums: np.ndarray
     """The sums of e[t] e[t - l] over t, for l from 0 to the noise order."""
 
+    def rescale(self, factors: np.ndarray) -> None:
+        """As if each voxel's series had been multiplied by its factor."""
+        self.coefficients *= factors[:, None]
+        self.probes *= factors[:, None]
+        self.lag_sums *= factors[:, None] ** 2
+
     def take(self, rows: np.ndarray | slice) -> "Residuals":
         return Residuals(self.coefficients[rows], self.probes[rows], self.lag_sums[rows])
 

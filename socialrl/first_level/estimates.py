@@ -56,7 +56,7 @@ class Contrast:
     def p_values(self) -> np.ndarray:
         """Uncorrected, and two-sided for t."""
         statistic = self.values["F"] if self.kind == "F" else self.values["t"] ** 2
-        return special.fdtrc(self.n_rows, self.values["df"], statistic)
+        return special.fdtrc(self.n_rows, self.values["df"], statistic.astype(float))
 
 
 def contrasts(model: Model, expressions: Mapping[str, Expression]) -> dict[str, Contrast]:
@@ -65,7 +65,8 @@ def contrasts(model: Model, expressions: Mapping[str, Expression]) -> dict[str, 
     for name, expression in expressions.items():
         rows = [parse(row) for row in ([expression] if isinstance(expression, str) else expression)]
         groups[shared_families(model, rows)].append((name, rows, isinstance(expression, str)))
-    blank = model.spread(np.full(len(model.noise_classes), np.nan))
+    dtype = np.float64 if model.affine is None else np.float32
+    blank = model.spread(np.full(len(model.noise_classes), np.nan, dtype))
     results = {}
     for shared, group in groups.items():
         slopes, plans = Slopes(model, shared), {}
@@ -79,7 +80,7 @@ def contrasts(model: Model, expressions: Mapping[str, Expression]) -> dict[str, 
         estimates = iter(combine(model, slopes.loadings, readouts) if readouts else [])
         for name, plan in plans.items():
             values = plan.values([next(estimates) for _ in plan.readouts])
-            placed = {key: model.spread(value) for key, value in values.items()}
+            placed = {key: model.spread(value.astype(dtype)) for key, value in values.items()}
             results[name] = replace(plan.result, values=placed, affine=model.affine)
     return {name: results[name] for name in expressions}
 

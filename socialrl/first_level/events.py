@@ -1,6 +1,6 @@
 """From a run's table of events to the onsets, durations and modulators of one kind of event."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -57,12 +57,13 @@ class _Rows:
         self.table, self.name = table, name
         known = "source_file" in table and len(table)
         self.file = table["source_file"].iloc[0] if known else f"The events of {label}"
-        if "source_row" in table:
-            self.table = table.set_axis(table["source_row"].to_numpy())
         self.kept = np.ones(len(table), bool)
 
     def keep(self, wanted: np.ndarray) -> None:
         self.kept[self.kept] = wanted
+
+    def row_numbers(self) -> np.ndarray:
+        return np.asarray(self.table.get("source_row", self.table.index))[self.kept]
 
     def meet(self, condition: str) -> np.ndarray:
         try:
@@ -78,7 +79,8 @@ class _Rows:
     def numbers(self, column: str) -> np.ndarray:
         cells = self.column(column)
         if cells.dtype.kind not in "iufb":
-            return numbers(cells[self.kept].to_frame(), column, self.file).to_numpy()
+            text = cells[self.kept].set_axis(self.row_numbers()).to_frame()
+            return numbers(text, column, self.file).to_numpy()
         values = cells.to_numpy(float, na_value=np.nan)[self.kept]
         self.refuse(np.isinf(values), column, "is infinite. Write a number")
         return values
@@ -88,7 +90,7 @@ class _Rows:
 
     def refuse(self, faulty: np.ndarray, column: str, reason: str) -> None:
         if faulty.any():
-            row = self.table.index[self.kept][faulty.argmax()]
+            row = self.row_numbers()[faulty.argmax()]
             more = f" ({faulty.sum()} such rows)" if faulty.sum() > 1 else ""
             raise UserError(
                 f"{self.file}, row {row}, column {column!r}: for event {self.name!r} the value "
@@ -139,7 +141,7 @@ def occurrences(
 
     missed, modulators = _modulators(rows, event, _missed(rows, settings), signals)
     levels = _levels(rows, event, missed)
-    repeated = pd.MultiIndex.from_arrays([onsets, levels.astype(str), missed]).duplicated()
+    repeated = _first_equal(onsets.tolist(), levels, missed.tolist()) != np.arange(len(onsets))
     rows.refuse(
         repeated, event.onset, "repeats an earlier onset. Remove one row, or choose with `where`"
     )
@@ -155,10 +157,16 @@ def occurrences(
         durations = lengths(event.duration)
     else:
         durations = np.full(len(onsets), event.duration)
-    cell_labels = list(zip(levels, *map(rows.labels, event.centre_within), strict=True))
-    cells = pd.factorize(pd.Series(cell_labels, dtype=object))[0]
+    cells = _first_equal(levels, *map(rows.labels, event.centre_within))
     response_times = lengths(event.response_time) if event.response_time else None
     return Occurrences(onsets, durations, missed, levels, cells, response_times, modulators)
+
+
+def _first_equal(*columns: Iterable) -> np.ndarray:
+    """For each row, the position of the first row that equals it."""
+    first: dict[tuple, int] = {}
+    rows = enumerate(zip(*columns, strict=True))
+    return np.array([first.setdefault(row, position) for position, row in rows], int)
 
 
 def _missed(rows: _Rows, settings: FirstLevel) -> np.ndarray:

@@ -53,6 +53,36 @@ def roi_matrix(rois: Mapping[str, np.ndarray], mask: np.ndarray) -> sparse.csr_a
     return sparse.csr_array(sparse.vstack(rows, dtype=float))
 
 
+class _Unsmoothed:
+    """Follows the mask's own values, as differences from the reference volume."""
+
+    def __init__(
+        self,
+        stored: np.ndarray,
+        slope: float,
+        mask: np.ndarray,
+        rois: sparse.csr_array,
+        hopeful: np.ndarray,
+    ) -> None:
+        self.stored, self.slope = stored, slope
+        self.voxels = np.flatnonzero(mask).astype(np.uint32)
+        self.in_rois = np.flatnonzero(hopeful & (rois.sum(axis=0) != 0))
+        self.roi_weights = rois[:, self.in_rois]
+        self.sample = np.unique(np.linspace(0, len(stored) - 1, SAMPLE_VOXELS).astype(int))
+        self.latest = np.zeros(len(stored), np.float32)
+        self.sums, self.squares = np.zeros((2, len(stored)))
+        self.steps: list[float] = []
+        self.roi_sums: list[np.ndarray] = []
+        self.sample_series: list[np.ndarray] = []
+
+    def add(self, volume: np.ndarray, counted: bool) -> None:
+        known = self.voxels, self.stored, self.slope, counted
+        running = self.latest, self.sums, self.squares
+        self.steps.append(kernels.track(volume.reshape(-1), *known, *running))
+        self.roi_sums.append(self.roi_weights @ self.latest[self.in_rois])
+        self.sample_series.append(self.latest[self.sample])
+
+
 def read_run(
     image: Any,
     basis: RunBasis,
@@ -63,67 +93,62 @@ def read_run(
     allowed: np.ndarray | bool = True,
 ) -> RunPass:
     """Stream a run. Only `allowed` voxels may enter the ROI series."""
-    mask, censored = smoother.mask, basis.run.censored
+    kept = ~basis.run.censored
     slope, intercept = map(float, scale_factors(image))
     # Every volume is taken relative to the first good one, since dummy scans may be bright.
     with closing(volumes(image)) as source:
-        reference = next(islice(source, int(censored.argmin()), None))
-    voxels, stored = np.flatnonzero(mask).astype(np.uint32), reference[mask].astype(float)
+        reference = next(islice(source, int(kept.argmax()), None))
+    stored = reference[smoother.mask].astype(float)
     start = stored * slope + intercept
     positive = start[np.isfinite(start) & (start > 0)]
     floor = NO_SIGNAL * np.percentile(positive, 75) if percent and len(positive) else -np.inf
     hopeful = np.isfinite(start) & (start > floor) & allowed
-    in_rois = np.unique(rois.indices)
-    in_rois = in_rois[hopeful[in_rois]]
-    roi_weights = rois[:, in_rois]
+    raw = _Unsmoothed(stored, slope, smoother.mask, rois, hopeful)
+    glm = VoxelSums(basis, len(stored), threads)
 
-    glm, latest = VoxelSums(basis, len(voxels), threads), np.zeros(len(voxels), np.float32)
-    sums, squares = np.zeros((2, len(voxels)))
-    sample = np.unique(np.linspace(0, len(voxels) - 1, SAMPLE_VOXELS).astype(int))
-    steps, roi_sums = np.empty(basis.n_scans), np.empty((basis.n_scans, rois.shape[0]))
-    sample_series, sample_smoothed = np.empty((2, basis.n_scans, len(sample)), np.float32)
+    def add(volume: np.ndarray, counted: bool) -> np.ndarray:
+        raw.add(volume, counted)
+        row = glm.next_row()
+        if counted:
+            smoother.difference(volume, reference, slope, row)
+        else:
+            row[:] = 0  # its own regressor would absorb any value
+        return row[raw.sample]
+
     with closing(read_ahead(image) if threads > 1 else volumes(image)) as source:
-        for scan, volume in enumerate(source):
-            row, counted = glm.next_row(), not censored[scan]
-            if counted:
-                smoother.difference(volume, reference, slope, row)
-            else:
-                row[:] = 0  # its own regressor would absorb any value
-            steps[scan] = kernels.track(
-                volume.reshape(-1), voxels, stored, slope, counted, latest, sums, squares
-            )
-            roi_sums[scan] = roi_weights @ latest[in_rois]
-            sample_series[scan], sample_smoothed[scan] = latest[sample], row[sample]
+        sample_smoothed = np.array([add(*scan) for scan in zip(source, kept.tolist(), strict=True)])
     residuals, smoothed_mean, share = glm.finish()
-    del glm
 
-    count = (~censored).sum()
     with np.errstate(all="ignore"):
-        mean = start + sums / count
-        sd = np.sqrt((squares - sums**2 / count) / (count - 1))
+        shift = raw.sums / kept.sum()
+        mean, sd = start + shift, np.sqrt((raw.squares - raw.sums * shift) / (kept.sum() - 1))
         usable = np.isfinite(sd) & (sd > 0)
         if percent:
             _refuse_centred(image, mean[usable] / sd[usable])
             smoothed_mean += smoother.baseline(reference.astype(float) * slope + intercept)
             usable &= (mean > np.maximum(sd, floor)) & (smoothed_mean > 0)
-            factor = np.where(usable, 100 / smoothed_mean, 1)[:, None]
-            residuals.coefficients *= factor
-            residuals.probes *= factor
-            residuals.lag_sums *= factor**2
+            residuals.rescale(np.where(usable, 100 / smoothed_mean, 1))
         usable &= hopeful
-        if (~usable & (squares != 0))[in_rois].any():
+        if (~usable & (raw.squares != 0))[raw.in_rois].any():
             # Rare: a voxel that has already entered an ROI's sum turned out to be unusable.
-            del residuals
             return read_run(image, basis, smoother, rois, percent, threads, usable)
-        roi_start = rois @ np.where(usable, start, 0)
-        series = (roi_sums + roi_start) / (rois @ usable)
-        dvars = np.r_[np.nan, np.sqrt(steps[1:] / usable.sum())]
+        series = (raw.roi_sums + rois @ np.where(usable, start, 0)) / (rois @ usable)
+        dvars = np.r_[np.nan, np.sqrt(raw.steps[1:] / usable.sum())]
         if percent:
-            series = 100 * (series / series[~censored].mean(axis=0) - 1)
+            series = 100 * (series / series[kept].mean(axis=0) - 1)
             dvars *= 100 * usable.sum() / mean[usable].sum()
-        sample_series -= sums[sample] / count
+        sample_series = raw.sample_series - shift[raw.sample]
     return RunPass(
-        residuals, usable, mean, sd, share, dvars, series, sample, sample_series, sample_smoothed
+        residuals,
+        usable,
+        mean,
+        sd,
+        share,
+        dvars,
+        series,
+        raw.sample,
+        sample_series,
+        sample_smoothed,
     )
 
 

@@ -78,8 +78,8 @@ class VoxelSums:
             blocks = slice(first, first + BLOCKS_AT_ONCE)
             voxels = slice(blocks.start * BLOCK, blocks.stop * BLOCK)
             by_block = self.products[blocks].reshape(-1, len(self.weights), BLOCK)
-            products = np.hstack(by_block[:, : basis.weights.shape[1]]).T
-            part = basis.residuals(products, np.hstack(self.lag_sums[blocks]).T)
+            products = np.hstack([*by_block[:, : basis.weights.shape[1]]]).T
+            part = basis.residuals(products, np.hstack([*self.lag_sums[blocks]]).T)
             for name, values in vars(part).items():
                 getattr(kept, name)[voxels] = values
             fitted = products[:, : basis.rank]
@@ -87,6 +87,7 @@ class VoxelSums:
             explained[voxels] = np.square(physiological.T @ fitted.T).sum(axis=0)
 
         for_each(reduce, range(0, len(self.products), BLOCKS_AT_ONCE), self.threads)
+        del self.products
         squares, real = kept.lag_sums[:, 0], slice(self.n_voxels)
         without = (squares + explained) / (basis.df + physiological.shape[1])
         return kept.take(real), mean[real], (1 - squares / basis.df / without)[real]

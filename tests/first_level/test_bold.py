@@ -3,6 +3,7 @@
 import threading
 import tracemalloc
 from dataclasses import replace
+from types import SimpleNamespace
 
 import nibabel as nib
 import numpy as np
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 
 from socialrl import first_level, images, physio
 from socialrl.errors import UserError
+from socialrl.first_level.resources import PYTHON_MB
 from tests.first_level import helpers as h
 
 SHAPE, N = (7, 6, 5), 110
@@ -228,6 +230,22 @@ def test_the_default_mask(tmp_path):
     assert first_level.default_mask(own, "MNI152NLin6Asym", grid, paths).get_fdata().sum() == 1
     with pytest.raises(UserError, match=r"first_level\.mask"):
         first_level.default_mask(CONFIG, "T1w", grid, [None])
+
+
+@pytest.mark.slow
+def test_the_memory_estimate_covers_a_fit():
+    rng, config = np.random.default_rng(4), h.settings()
+    runs = [h.run_inputs(rng, 100, 0.8, f"run-{i}", 24, 18) for i in range(3)]
+    bold = nib.Nifti1Image(rng.integers(900, 1100, (30, 30, 30, 100), np.int16), h.AFFINE)
+    design = first_level.make_design(runs, config)
+    first_level.fit_participant([bold.slicer[:2]] * 3, design, h.whole(bold), config)
+    tracemalloc.start()
+    first_level.fit_participant([bold] * 3, design, h.whole(bold), config)
+    peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    headers = [SimpleNamespace(shape=bold.shape, affine=bold.affine, n_scans=100, tr=0.8)] * 3
+    estimate = first_level.estimate_resources(headers, config).mem_mb - PYTHON_MB
+    assert peak_mb < estimate < 5 * peak_mb
 
 
 def test_implausible_headers_are_refused(tmp_path):

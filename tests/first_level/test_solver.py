@@ -191,3 +191,24 @@ def test_uncorrected_t_equals_nilearn_on_a_real_series(real):
     mask = nib.Nifti1Image((regions.get_fdata().squeeze() > 0).astype(np.uint8), regions.affine)
     bold = folder / "real_data_vol_4_regions_BOLD.nii.gz"
     assert_equals_nilearn(bold, matrix, expression, mask, None)
+
+
+def test_eight_real_runs_equal_a_plain_gls(real):
+    folder, bolds, runs = real / "haxby2001-small" / "sub001", [], []
+    for run in sorted(folder.glob("BOLD/*")):
+        onsets = sorted(folder.glob(f"model/model001/onsets/{run.name}/cond*.txt"))
+        rows = [(*np.loadtxt(path)[:2], int(path.stem[4:])) for path in onsets]
+        events = pd.DataFrame(rows, columns=["onset", "duration", "kind"])
+        runs.append(first_level.RunInputs(run.name, events, 2.5, 121))
+        bolds.append(nib.load(run / "bold_1slice.nii.gz"))
+    config = h.settings({"seen": {"split_by": "kind"}}, hrf="spm")
+    design = first_level.make_design(runs, config)
+    model = first_level.fit_participant(bolds, design, h.whole(bolds[0]), config).model
+    effect = h.estimate(model, "seen_kind_1 - seen_kind_4").values["effect"].T[model.mask.T]
+    data = [bold.get_fdata().T[:, model.mask.T] for bold in bolds]
+    matrices = [run.matrix.to_numpy() for run in design.runs]
+    assert len(runs) == 8
+    for voxel in range(0, len(effect), 100):
+        series = [100 * y[:, voxel] / y[:, voxel].mean() for y in data]
+        slopes = h.plain_gls(matrices, series, h.filters_of(model, voxel), 8)[0]
+        assert effect[voxel] == pytest.approx(slopes[0] - slopes[3], abs=1e-4)

@@ -58,7 +58,7 @@ def write_confounds(tr: float, motion: Motion, resampled: Resampled) -> Confound
 
 
 def _with_expansions(series: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    columns = {}
+    columns: dict[str, np.ndarray] = {}
     for name, values in series.items():
         change = np.diff(values, prepend=np.nan)
         columns |= {name: values, f"{name}_derivative1": change}

@@ -60,7 +60,7 @@ def coregister(
     apart = foreground(slab).centroid() - apply_affine(starts[0], mask.centroid())
     if np.linalg.norm(apart) > _SAME_START_MM:
         starts.append(from_matvec(np.eye(3), apart) @ starts[0])
-    fits = [_rigid(brain, reference, start, {8: 50, 4: 30, 2: 15}, seed) for start in starts]
+    fits = [_rigid(brain, reference, start, {8: 50, 4: 30, 3: 20}, seed) for start in starts]
     t1w_to_slab = min(fits, key=lambda fit: np.var(slab.values - _predict(slab, parts, fit).values))
 
     expected = mask.at(apply_affine(np.linalg.inv(t1w_to_slab), slab.points())) > 0.5
@@ -101,7 +101,7 @@ def _predict(slab: Volume, parts: list[Volume], t1w_to_slab: np.ndarray) -> Volu
 
 
 def _distortion(undistorted: Volume, reference: Path, phase_axis: int, seed: int) -> Path:
-    """SyN along one axis (as in Wang et al. 2017), kept smooth because the true field is."""
+    """SyN along one axis only, kept smooth because the true field is."""
     voxel_mm = max(_DISTORTION_MM, float(undistorted.voxel_mm.min()))
     brain = undistorted.points()[foreground(undistorted).grown(12).values]
     fixed = undistorted.regridded(*upright_grid(brain, voxel_mm)).save("undistorted.nii")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import nibabel as nib
 import numpy as np
@@ -44,7 +44,7 @@ class RawScan:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._image: Any = nib.load(path, keep_file_open=True)
+        self._image = cast(Any, nib.load(path, keep_file_open=True))
         self.affine: np.ndarray = self._image.affine
         self.shape: tuple[int, ...] = self._image.shape[:3]
 

@@ -73,7 +73,11 @@ def _build_design(test: GroupTest, people: People, ids: pd.Index) -> Design:
     formula = parse_formula(test.formula)
     effects = parse_term(test.term, formula)
     if len(ids) < 2:
-        raise UserError(f"A group test needs at least two people, and has {len(ids)}.")
+        reasons = people.left_out.reason.value_counts().items()
+        raise UserError(
+            f"A group test needs at least two people, and has {len(ids)}."
+            + "".join(f" Left out, {reason}: {count}." for reason, count in reasons)
+        )
     model = _Model(formula.terms, people, ids)
     contrast = model.contrast(effects[0])
     if len(effects) == 2:
@@ -233,7 +237,8 @@ class _Model:
             return f"slope of {name}"
 
         what = " x ".join(map(varied, sorted(effect.varied))) or "mean"
-        return what + "".join(f" in {name} {level}" for name, level in effect.levels.items())
+        fixed = {n: self.levels[n][self._level(n, label)] for n, label in effect.levels.items()}
+        return what + "".join(f" in {name} {level}" for name, level in fixed.items())
 
 
 def _row_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:

@@ -41,7 +41,7 @@ class Table:
     """Written as p values, like the column `p` and those that begin `p_`, unless in `plain`."""
     plain: Collection[str] = ()
     strong: Sequence[bool] | pd.Series | None = None
-    """The rows to set in bold, such as significant ones."""
+    """The rows to shade, such as significant ones."""
     marked: pd.DataFrame | None = None
     """True in the cells that need a look. Has the index of `rows`, and some of its columns."""
     most_rows: int | None = 200

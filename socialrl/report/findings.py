@@ -10,11 +10,12 @@ import pandas as pd
 
 from socialrl import results
 from socialrl.report import reasons
-from socialrl.report.stored import Stored
+from socialrl.report.stored import Stored, exceedance
 from socialrl.report.words import count, listing, number, p_equals
 
 BEHAVIOR_ALPHA = 0.05
-DECISIVE_PXP = 0.95
+DECISIVE = 0.95
+"""The exceedance probability from which a model has won."""
 MOST_LINES = 12
 """Of findings under one heading in the terminal."""
 TERMINAL_WIDTH = 100
@@ -87,11 +88,12 @@ def _models(stored: Stored) -> Iterator[Finding]:
         if len(rows) < 2:
             continue
         best = rows.loc[rows["frequency"].round(6).idxmax()]
-        decisive, is_model = best["pxp"] >= DECISIVE_PXP, partition == "model"
+        probability, is_model = exceedance(rows)[best.name], partition == "model"
+        decisive = probability >= DECISIVE
         name = best["name"] if decisive else f"no clear winner; {best['name']} leads"
         result = (
             f"{name} (frequency {best['frequency']:.2f}, "
-            f"protected exceedance probability {best['pxp']:.2f})"
+            f"{'protected ' * is_model}exceedance probability {probability:.2f})"
         )
         other = is_model and best["name"] != stored.model
         caution = f"the analyses use {stored.model}, as the config asks" if other else ""
@@ -109,16 +111,27 @@ def poorly_recovered(stored: Stored, analysis: str, test: str) -> str:
     return f"{listing(names, most=3)} is poorly recovered" if names else ""
 
 
+def _order(stored: Stored, variable: str, effect: str) -> str:
+    """The effect's significant follow-ups, such as `a > b, `."""
+    rows = stored.table(results.behavior_table("follow_ups"))
+    if rows.empty:
+        return ""
+    own = (rows["variable"] == variable) & (rows["effect"] == effect) & (rows["group"] == "all")
+    found = rows[own & (rows["p_bonferroni"] <= BEHAVIOR_ALPHA)][:3]
+    pairs = [(r.first, r.second)[:: 1 if r.estimate > 0 else -1] for r in found.itertuples()]
+    return "".join(f"{larger} > {smaller}, " for larger, smaller in pairs)
+
+
 def _group_effects(stored: Stored) -> Iterator[Finding]:
     table = stored.table(results.behavior_table("mixed_models"))
     for name, rows in table.groupby("variable", sort=False) if len(table) else ():
         found, null = rows[rows["p"] <= BEHAVIOR_ALPHA], rows[rows["p"] > BEHAVIOR_ALPHA]
         parts = [
-            f"{row.effect} (chi2({number(row.df)}) = {number(row.chi2)}, {p_equals(row.p)})"
+            f"{row.effect} ({_order(stored, name, row.effect)}{p_equals(row.p)})"
             for row in found.itertuples()
         ]
         effects = [f"effect of {listing(parts)}"] * len(found[:1])
-        effects += [f"no effect of {' or '.join(null['effect'])}"] * len(null[:1])
+        effects += [f"no effect of {listing(null['effect'], last='or')}"] * len(null[:1])
         result = "; ".join(effects) or "could not be tested"
         caution = poorly_recovered(stored, "behavior_analyses", name)
         yield Finding("Behavior", name, result, len(found) > 0, rows["p"].min(), caution)
@@ -150,10 +163,14 @@ def _social(stored: Stored) -> Iterator[Finding]:
             yield Finding("Behavior", question, result, p <= BEHAVIOR_ALPHA, p)
 
 
-def _questions(tests: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
+def _questions(stored: Stored, name: str) -> Iterator[tuple[str, str, pd.DataFrame, pd.DataFrame]]:
     """Each test of a contrast: its name, its wording, the rows that answer it, and those of the
     single samples if the answer is their conjunction."""
-    for (test, contrast), rows in tests.groupby(["test", "contrast"]) if len(tests) else ():
+    if (tests := stored.table(name)).empty:
+        return
+    order = list(stored.group_tests)
+    parts = sorted(tests.groupby(["test", "contrast"]), key=lambda part: order.index(part[0][0]))
+    for (test, contrast), rows in parts:
         is_joint = rows["sample"] == "conjunction"
         samples = rows[~is_joint] if is_joint.any() else rows[:0]
         tested = next(iter(rows.get("tested", pd.Series()).dropna()), test).split(" (")[0]
@@ -164,8 +181,8 @@ def _questions(tests: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame, pd
 
 
 def _caution(stored: Stored, test: str, lost: str) -> str:
-    """`lost` names what is significant per SD of the modulator only."""
-    scale = f"{lost} not significant per unit of the modulator" if lost else ""
+    """`lost` names what is significant on the standardised scale only."""
+    scale = f"{lost}: significant only per SD of the modulator, not per unit" if lost else ""
     return "; ".join(filter(None, [poorly_recovered(stored, "group.tests", test), scale]))
 
 
@@ -174,7 +191,7 @@ def _alone(samples: pd.Series) -> str:
 
 
 def _rois(stored: Stored) -> Iterator[Finding]:
-    for test, question, rows, samples in _questions(stored.table(results.ROI_TESTS)):
+    for test, question, rows, samples in _questions(stored, results.ROI_TESTS):
         alpha, p = stored.config.group.alpha, rows["p_corrected"].min()
         found = rows[rows["p_corrected"] <= alpha]
         is_t = found["statistic"].astype(str).str.endswith("t")
@@ -185,10 +202,12 @@ def _rois(stored: Stored) -> Iterator[Finding]:
         if pd.isna(p):
             result = f"not tested: {listing(rows['note'].dropna().unique()) or 'too few estimates'}"
         elif parts:
-            result = "; ".join(parts[::-1] + [f"not in {listing(null, 6)}"] * len(null[:1]))
+            result = "; ".join(
+                parts[::-1] + [f"not significant in {listing(null, 6, 'or')}"] * len(null[:1])
+            )
         else:
             alone = _alone(samples.loc[samples["p_corrected"] <= alpha, "sample"])
-            result = f"no effect in {listing(null, 6)}{alone}"
+            result = f"no effect in {listing(null, 6, 'or')}{alone}"
         lost = listing(found.loc[found["p_corrected_native"] > alpha, "roi"], 6)
         caution = _caution(stored, test, lost)
         yield Finding("ROIs", question, result, len(found) > 0, p, caution)
@@ -248,7 +267,7 @@ def describe_voxels(stored: Stored, test: Any) -> str:
 
 
 def _voxels(stored: Stored) -> Iterator[Finding]:
-    for name, question, rows, samples in _questions(stored.table(results.VOXEL_TESTS)):
+    for name, question, rows, samples in _questions(stored, results.VOXEL_TESTS):
         test, *native = (row for _, row in rows.iterrows())
         p = test.get("min_p_fwe", np.nan)
         found, result = bool(p <= test.get("alpha", 0)), describe_voxels(stored, test)
@@ -256,5 +275,5 @@ def _voxels(stored: Stored) -> Iterator[Finding]:
             standardised = samples[samples["scale"] == test["scale"]]
             result += _alone(standardised.loc[standardised["min_p_fwe"] <= test["alpha"], "sample"])
         lost = found and any(other["min_p_fwe"] > test["alpha"] for other in native)
-        caution = _caution(stored, name, "the map is" * lost)
+        caution = _caution(stored, name, "the clusters" * lost)
         yield Finding("Voxels", question, result, found, p, caution)

@@ -14,7 +14,7 @@ _RULES = {
     "block_missed_fraction": "share of missed trials in the block",
     "same_choice_fraction": "share of one choice",
     "fast_fraction": "share of very fast responses",
-    "random_responding": "random responding (its lead in log evidence)",
+    "random_responding": "random responding",
     "svo_range_degrees": "range of the SVO repeats (degrees)",
     "mean_fd_mm": "mean framewise displacement (mm)",
     "max_fd_mm": "largest framewise displacement (mm)",

@@ -48,10 +48,12 @@ class Cut:
     def sample(self, volume: Volume, step: float) -> np.ndarray:
         """The nearest voxels, with the top row first. NaN outside the volume."""
         values, affine = volume
-        counts = np.ceil(self.size / step).astype(int)
+        steps = np.where(np.arange(3) == self.axis, voxel_mm(volume), step)
+        counts = np.ceil(self.size / steps).astype(int)
         counts[self.axis] = counts[self.axis] if self.projected else 1
         lines = [
-            c + step * (np.arange(n) - n // 2) for c, n in zip(self.centre, counts, strict=True)
+            c + mm * (np.arange(n) - n // 2)
+            for c, mm, n in zip(self.centre, steps, counts, strict=True)
         ]
         x, y, z = np.ix_(*lines)
         inside, indices = np.ones(counts, bool), []
@@ -128,7 +130,12 @@ class Mosaic:
     def anatomy(self, volume: Volume | Sequence[Volume]) -> None:
         """In grey. A projection shows only the silhouette."""
         picture = np.nan_to_num(self.sample(volume))
-        brightest = np.percentile(picture[picture > 0], 99.5) if (picture > 0).any() else 1
+        cut_through = np.hstack(
+            [picture[at].ravel() for cut, _, at in self.tiles if not cut.projected]
+        )
+        brightest = (
+            np.percentile(cut_through[cut_through > 0], 99.5) if (cut_through > 0).any() else 1
+        )
         picture = (picture / brightest).clip(0, 1) * 225
         for cut, _, where in self.tiles:
             if cut.projected:

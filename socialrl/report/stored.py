@@ -10,6 +10,7 @@ import yaml
 
 from socialrl import results
 from socialrl.config import Config
+from socialrl.config.group import GroupTest
 from socialrl.tables import read_result
 
 
@@ -53,6 +54,18 @@ class Stored:
         return self.json(results.CHOSEN_MODEL).get("Model")
 
     @property
+    def group_tests(self) -> dict[str, GroupTest]:
+        """Means first, since they are what the differences between people build on."""
+        tests = self.config.group.tests
+        return {
+            name: tests[name] for name in sorted(tests, key=lambda n: (tests[n].is_trait_test, n))
+        }
+
+    @property
+    def space(self) -> str:
+        return self.json(results.MASK.replace(".nii.gz", ".json"))["Space"]
+
+    @property
     def effect_units(self) -> str:
         settings = self.config.first_level
         return "% signal" if settings and settings.scaling == "percent" else "the data's units"
@@ -60,6 +73,11 @@ class Stored:
     @property
     def simulated(self) -> bool:
         return bool(self.json(results.DESCRIPTION).get("Simulated"))
+
+
+def exceedance(selection: pd.DataFrame) -> pd.Series:
+    """Protected for models. Families have only the plain probability."""
+    return selection["pxp"].fillna(selection["xp"])
 
 
 def parameter_columns(fits: pd.DataFrame) -> list[str]:

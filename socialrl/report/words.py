@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 MISSING = "n/a"
+PARAGRAPH = "\n\n"
 
 
 def number(value: Any) -> str:
@@ -43,16 +44,12 @@ def cell(value: Any) -> str:
     return value if isinstance(value, str) else number(value)
 
 
-def listing(items: Iterable[object], most: int | None = None) -> str:
+def listing(items: Iterable[object], most: int | None = None, last: str = "and") -> str:
     """Such as `a, b and c`, or `a, b and 7 more`."""
     names = [str(item) for item in items]
     if most and len(names) > most:
         names = [*names[:most], f"{len(names) - most} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def count(n: int, one: str, many: str | None = None) -> str:

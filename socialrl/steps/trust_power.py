@@ -2,6 +2,8 @@
 
 from socialrl import results
 from socialrl.jobs.workspace import Workspace
+from socialrl.report.stored import Stored
+from socialrl.report.trust_power import power_page
 from socialrl.trust import curves, planning
 
 
@@ -19,3 +21,8 @@ def simulate_power(work: Workspace, *, study: planning.PlannedStudy) -> None:
     )
     work.write(results.SAMPLE_SIZES, curves.sample_sizes(simulated.curves, study.options.target))
     work.write(results.POWER_MEASUREMENT, simulated.measurement)
+
+    page, file = power_page(Stored(work.staged), work.simulated), work.output(results.POWER_PAGE)
+    file.write_text(page.html, encoding="utf-8")
+    for name, svg in page.figures.items():
+        file.with_name(name).write_bytes(svg)

@@ -13,7 +13,6 @@ from socialrl.behavior import analyses, svo
 from socialrl.config import Config
 from socialrl.config.behavior import Behavior
 from socialrl.config.first_level import FirstLevel
-from socialrl.config.timing import Timing
 from socialrl.config.trials import ColumnSource
 from socialrl.dataset import study
 from socialrl.dataset.bids import entities_of
@@ -119,7 +118,7 @@ def _unplayed(settings: Behavior, people: People) -> Behavior:
 
 
 def _tr(config: Config, files: Files, run: str) -> float | None:
-    if tr := getattr(config, "timing", Timing()).tr:
+    if tr := config.timing.tr:
         return tr
     entities = entities_of(files.name(run))
     if (given := files.raw.sidecar(files.participant_id, entities).get("RepetitionTime")) is None:

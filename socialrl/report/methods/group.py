@@ -1,6 +1,114 @@
+"""The tests over participants."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from socialrl import results
+from socialrl.config.group import GroupTest
+from socialrl.config.rois import Roi
+from socialrl.report.stored import Stored
+from socialrl.report.words import PARAGRAPH, listing, number
+
 CORRECTIONS = {
     "peak": "the largest statistic",
-    "cluster_size": "cluster size",
-    "cluster_mass": "cluster mass",
-    "tfce": "threshold-free cluster enhancement",
+    "cluster_size": "the largest cluster size",
+    "cluster_mass": "the largest cluster mass",
+    "tfce": "the largest threshold-free cluster enhancement (Smith & Nichols, 2009)",
 }
+
+
+def voxels(stored: Stored) -> Iterator[str]:
+    tests, settings = stored.table(results.VOXEL_TESTS), stored.config.group
+    if "statistic" not in tests:
+        return
+    tests = tests[tests["statistic"].notna() & (tests["sample"] != "conjunction")]
+    yield "Participants' effect maps entered linear models, with covariates centred and factors sum-coded."
+    for name, test in stored.group_tests.items():
+        if len(rows := tests[tests["test"] == name]):
+            yield _test(name, test, rows)
+    yield PARAGRAPH
+    yield (
+        f"The family-wise error over each search volume was held at {settings.alpha:g} by the "
+        f"distribution of {CORRECTIONS[settings.correction]} over up to {settings.permutations} "
+        "resamplings (Nichols & Holmes, 2002; Winkler et al., 2014). Nothing was corrected over "
+        "tests or contrasts."
+    )
+    yield (
+        f"Clusters were formed at a voxelwise p of {settings.cluster_p:g} (shared between the "
+        "tails of a two-sided test), from voxels that share a face or an edge."
+    )
+    if settings.min_coverage < 1:
+        yield (
+            f"A voxel was tested on the participants who had it, if {settings.min_coverage:.0%} "
+            "did or only one lacked it."
+        )
+    if any(test.by for test in settings.tests.values()):
+        yield (
+            "A conjunction kept the voxels that were significant, with one sign, in every sample "
+            "(Nichols et al., 2005)."
+        )
+    if (tests["scale"] == "native").any():
+        yield (
+            "Tests of differences between people were repeated with modulators in their own units, "
+            "because either scaling can mimic such differences (Lebreton et al., 2019)."
+        )
+    if stored.table(results.CLUSTERS).get("region", pd.Series()).notna().any():
+        yield "Peaks were named by the AAL3 atlas (Rolls et al., 2020)."
+
+
+def _test(name: str, test: GroupTest, rows: pd.DataFrame) -> str:
+    first = rows.iloc[0]
+    tested = "the mean" if first["tested"] == "mean" else first["tested"]
+    facts = [f"in the model `{test.formula}`"] * (test.formula != "1")
+    facts += [f"among those with `{test.where}`"] * bool(test.where)
+    facts += [f"in each level of {test.by}"] * bool(test.by)
+    facts.append(f"within {listing(test.within)}" if test.within else "in the whole brain")
+    sizes = " to ".join(dict.fromkeys(map(number, (rows["n"].min(), rows["n"].max()))))
+    tail = "two-sided" if test.tail == "both" else f"{test.tail} effects only"
+    how = [first["statistic"], *[tail] * (not first["statistic"].endswith("F")), first["shuffle"]]
+    return (
+        f"For {listing(rows['contrast'].unique())}, the test `{name}` examined {tested} "
+        f"{', '.join(facts)} ({'; '.join(how)}; n = {sizes})."
+    )
+
+
+def _region(name: str, roi: Roi) -> str:
+    if roi.sphere:
+        centre = ", ".join(f"{mm:g}" for mm in roi.sphere)
+        return f"{name} (a sphere of radius {roi.radius:g} mm at {centre})"
+    if roi.atlas:
+        return f"{name} (labels {listing(roi.labels)} of {roi.atlas.name})"
+    if roi.mask:
+        above = "" if roi.threshold is None else f", above {roi.threshold:g}"
+        return f"{name} (the mask {roi.mask.name}{above})"
+    return name if name == roi.preset else f"{name} ({roi.preset})"
+
+
+def rois(stored: Stored) -> Iterator[str]:
+    if not stored.has(results.ROI_TESTS):
+        return
+    config = stored.config
+    yield f"The regions of interest were {listing(_region(*one) for one in sorted(config.rois.items()))}."
+    if presets := sorted(name for name, roi in config.rois.items() if roi.preset):
+        which = "They" if len(presets) == len(config.rois) else f"Of these, {listing(presets)}"
+        yield f"{which} came from the HCPex atlas (Huang et al., 2022)."
+    yield (
+        "The first-level model was fitted to each region's unsmoothed mean signal, with voxels "
+        "weighted by the share that the region fills. The estimates entered the group models, and "
+        "p values were corrected over the regions of each test and contrast by step-down "
+        "resampling (Westfall & Young, 1993)."
+    )
+    for _, anova in sorted(config.roi_analyses.anova.items()):
+        yield (
+            f"A repeated-measures ANOVA crossed region ({listing(anova.rois)}) with contrast "
+            f"({listing(anova.contrasts)}), with the Greenhouse-Geisser correction."
+        )
+    for _, course in sorted(config.roi_analyses.time_courses.items()):
+        yield (
+            f"Responses to {course.event} with positive and with negative {course.signal} were "
+            f"deconvolved from {course.window[0]:g} to {course.window[1]:g} s, in steps of "
+            f"{course.step:g} s."
+        )
+        if course.trait:
+            yield f"Their difference at {course.at:g} s was correlated with {course.trait}."

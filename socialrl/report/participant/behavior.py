@@ -143,7 +143,7 @@ def _evidence(own: Own) -> Table | None:
     }
     return Table(
         fits,
-        "The evidence for each model; the one in use is bold. A model that trails by over 3 is "
+        "The evidence for each model; the one in use is shaded. A model that trails by over 3 is "
         "clearly worse for this person. Pseudo-R² is 0 for random choices.",
         headings,
         results.FITS,

@@ -75,7 +75,7 @@ def _fits(own: Own, limits: Report) -> Iterator[Check]:
         coin = fits["n_trials"].max() * math.log(0.5)
         chance = max([coin, *fits.loc[is_random, "log_evidence"].dropna()])
         lead = fits.loc[~is_random, "log_evidence"].max() - chance
-        text = "the best model's lead over random responding (log evidence)"
+        text = "log evidence of the best model over random responding"
         yield below("evidence_over_chance", text, level, lead, limits.evidence_over_chance)
         for flags in fits.loc[fits["model"] == own.stored.model, "flags"].map(reasons.flags):
             if flags:
@@ -84,7 +84,7 @@ def _fits(own: Own, limits: Report) -> Iterator[Check]:
 
 def _registration(own: Own) -> Iterator[Check]:
     for row in own.overlaps.itertuples():
-        text = f"registration: {OVERLAPS[row.measure]} (Dice)"
+        text = f"Dice {OVERLAPS[row.measure]}"
         yield below(row.measure, text, row.scan, row.value, row.threshold)
 
 
@@ -104,7 +104,7 @@ def _signal(own: Own, limits: Report) -> Iterator[Check]:
     for roi in own.rois.itertuples():
         text = "share of the ROI with signal"
         yield below("roi_coverage", text, roi.roi, roi.coverage, limits.roi_coverage)
-        text = "the ROI's signal over the brain's median"
+        text = "signal in the ROI, relative to the brain's median"
         yield below("roi_brightness", text, roi.roi, roi.brightness, limits.roi_brightness)
         yield below("roi_tsnr", "tSNR of the ROI", roi.roi, roi.tsnr, limits.tsnr)
 
@@ -127,7 +127,7 @@ def _model(own: Own, limits: Report) -> Iterator[Check]:
         if isinstance(note, str) and note:
             yield Check("look", "contrast", note, name)
     for run in own.qc("autocorrelation.tsv").query("lag == 1").itertuples():
-        text = "autocorrelation left after whitening"
+        text = "autocorrelation after whitening"
         left = abs(run.after - run.white)
         yield above("autocorrelation", text, run.run, left, limits.autocorrelation)
 
@@ -135,7 +135,8 @@ def _model(own: Own, limits: Report) -> Iterator[Check]:
 def summary_row(own: Own, checks: pd.DataFrame) -> dict[str, object]:
     """The person's row of `results.VERDICTS`: the worst value of each measure."""
     concerns = checks[checks["verdict"] != "fine"].sort_values("verdict", kind="stable")
-    places = concerns.groupby("description", sort=False)["where"].agg(
+    side = concerns["bad_if"].map({"above": "high ", "below": "low "}).fillna("")
+    places = concerns.groupby(side + concerns["description"], sort=False)["where"].agg(
         lambda names: words.listing(dict.fromkeys(filter(None, names)), most=3)
     )
     row: dict[str, object] = {

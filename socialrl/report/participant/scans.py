@@ -46,11 +46,10 @@ def motion(own: Own) -> Section:
     dvars.set(ylabel="DVARS", ylim=(0, 1.1 * dvars.get_ylim()[1]))
     carpet.set(ylabel="Voxels, from\nbottom to top", yticks=[])
     timeline.mark(axes)
-    caption = "Head motion (x blue, y orange, z green), f" if kinds else "F"
-    caption += (
-        "ramewise displacement (FD) and DVARS (the change between scans, in percent signal unless "
-        "`scaling` is none), over a sample of voxels (detrended, ±2.5 SD). Red lines are censored scans. "
-        "Look for vertical bands in the voxels that coincide with movements and are not censored."
+    caption = "Head motion (x blue, y orange, z green). " * bool(kinds) + (
+        "Framewise displacement (FD) and DVARS (the change between scans, in percent signal unless "
+        "`scaling` is none), over a sample of voxels (detrended, ±2.5 SD). Red lines are "
+        "censored scans. Look for vertical bands that coincide with movements and are not censored."
     )
     return Section("Motion", [Plot(figure, caption), _runs(own.scans)])
 

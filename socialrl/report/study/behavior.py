@@ -13,7 +13,7 @@ from socialrl.results import behavior_table
 
 PEOPLE = "Each point is a person, with the mean and its 95% confidence interval in black."
 MOST_PANELS = 24
-# table: (title, caption, the p that decides what is bold)
+# table: (title, caption, the p that decides what is shaded)
 TABLES = {
     "mixed_models": (
         "Mixed models",
@@ -136,11 +136,13 @@ def _curves(stored: Stored) -> Plot | None:
             ax.fill_between(x, mean - se, mean + se, color=colour, alpha=0.2, lw=0)
         title = ", ".join(cell(label) for label in labels if label != "all")
         ax.set(title=f"{title} (n = {rows['n'].max()})".strip(), xlabel="Trial", ylim=(0, 1.03))
-        ax.set_ylabel(rows["measure"].iloc[0] if i % per_row == 0 else "")
+        ax.set_ylabel(
+            f"Share {rows['measure'].iloc[0].removeprefix('p_')}" if i % per_row == 0 else ""
+        )
     figures.legend_above(figure, axes)
     return Plot(
         figure,
-        "The share of such choices on each trial (mean ± SE over people), and that of their fitted "
+        "The share of people's choices on each trial (mean ± SE), and that of their fitted "
         "models playing the same task. Where the curves part, the model misses something.",
         name,
     )

@@ -6,8 +6,8 @@ import pandas as pd
 from socialrl import results
 from socialrl.report import figures, reasons
 from socialrl.report.blocks import Plot, Section, Table, Text
-from socialrl.report.findings import DECISIVE_PXP
-from socialrl.report.stored import Stored
+from socialrl.report.findings import DECISIVE
+from socialrl.report.stored import Stored, exceedance
 from socialrl.report.words import listing
 
 HEADINGS = {
@@ -38,7 +38,7 @@ def section(stored: Stored) -> Section | None:
         "frequent, whose probability is the omnibus risk. Evidence, AIC and BIC are sums.",
         HEADINGS,
         results.MODEL_SELECTION,
-        strong=table["pxp"] >= DECISIVE_PXP,
+        strong=exceedance(table) >= DECISIVE,
     )
     return Section(
         "Model comparison",
@@ -52,6 +52,7 @@ def section(stored: Stored) -> Section | None:
 
 
 def _comparison(table: pd.DataFrame) -> Plot:
+    table = table.assign(exceedance=exceedance(table))
     groups = list(table["group"].unique())
     sizes = table.groupby("partition", sort=False)["name"].nunique()
     per_bar = min(0.16 + 0.05 * len(groups), 0.5)
@@ -63,7 +64,10 @@ def _comparison(table: pd.DataFrame) -> Plot:
         sharey="row",
         height_ratios=list(sizes),
     )
-    measures = {"frequency": "Expected frequency", "pxp": "Protected exceedance probability"}
+    measures = {
+        "frequency": "Expected frequency",
+        "exceedance": "Exceedance probability (for models, protected)",
+    }
     thickness = 0.8 / len(groups)
     for row, (partition, rows) in enumerate(table.groupby("partition", sort=False)):
         names = list(rows["name"].unique())
@@ -76,14 +80,14 @@ def _comparison(table: pd.DataFrame) -> Plot:
             ax.set(xlim=(0, 1), ylim=(len(names) - 0.5, -0.5))
             ax.set_xlabel(label if row == len(sizes) - 1 else "")
         axes[2 * row].set_ylabel(partition, weight="bold")
-        axes[2 * row + 1].axvline(DECISIVE_PXP, color=figures.GREY, ls=":")
+        axes[2 * row + 1].axvline(DECISIVE, color=figures.GREY, ls=":")
     figure.align_ylabels()
     figures.legend_above(figure, axes)
     return Plot(
         figure,
         "Random-effects comparison of the models, and of each set of families. Frequency is the "
         "share of people who are expected to follow each. Look for one bar that passes the dotted "
-        f"line at {DECISIVE_PXP}: without one, the choices do not single out a winner.",
+        f"line at {DECISIVE}: without one, the choices do not single out a winner.",
         results.MODEL_SELECTION,
     )
 

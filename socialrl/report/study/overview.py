@@ -31,15 +31,11 @@ FENCE = 3
 
 def main_findings(stored: Stored) -> Section:
     rows = findings(stored)
-    caption = (
-        f"Every test that was run; significant ones are bold. Behavioral tests are at "
-        f"{BEHAVIOR_ALPHA}, with no correction over measures."
-    ) if stored.config.behavior else "Every test that was run; significant ones are bold."  # fmt: skip
+    caption = "Significant results are shaded; no effect means that none was detected. p is the smallest in its row."
+    if stored.config.behavior:
+        caption += f" Behavioral tests are at {BEHAVIOR_ALPHA}, uncorrected over measures."
     if stored.config.first_level:
-        caption += (
-            " p is the smallest in the row, corrected over the ROIs or voxels of that test and "
-            "contrast, but not over tests or contrasts. No effect means none was detected."
-        )
+        caption += " Imaging tests are corrected over ROIs or voxels, but not over rows."
     headings = {name: name.capitalize() for name in ("analysis", "question", "result")}
     headings |= {"p": "p", "caution": "Caution"}
     marked = rows[["caution"]] != ""

@@ -30,7 +30,7 @@ HEADINGS = {
     "effect_size": "Effect size",
     "p": "p",
     "p_corrected": "p corrected",
-    "p_corrected_native": "The same, per unit",
+    "p_corrected_native": "p corrected, per unit",
     "pattern": "Order",
     "note": "Note",
 }
@@ -43,7 +43,7 @@ def section(stored: Stored) -> Section | None:
     return Section(
         "Regions of interest",
         [
-            *(_test(stored, str(name), rows) for name, rows in tests.groupby("test")),
+            *(_test(stored, name, tests[tests["test"] == name]) for name in stored.group_tests),
             _anova(stored),
             *time_courses.sections(stored),
             _genotypes(stored),
@@ -75,7 +75,7 @@ def _test(stored: Stored, name: str, rows: pd.DataFrame) -> Section:
     )
     table = Table(
         rows,
-        f"{kinds}p is corrected over the ROIs by permutation; significant rows are bold.",
+        f"{kinds}p is corrected over the ROIs by permutation; significant rows are shaded.",
         {key: text for key, text in HEADINGS.items() if key != "sample" or rows[key].nunique() > 1},
         results.ROI_TESTS,
         strong=rows["p_corrected"] <= stored.config.group.alpha,
@@ -117,7 +117,7 @@ def _effects(stored: Stored, name: str, contrast: str, tests: pd.DataFrame) -> P
     hue = next((c for c in traits[1:] if data[c].dtype == "category"), "sample")
     answers = tests.drop_duplicates("roi", keep="last").set_index("roi")["p_corrected"]
     per_row = max(3, min(len(rois), 5)) if traits else max(5, min(len(rois), 7))
-    figure, axes = figures.grid(len(rois), per_row, sharey=True)
+    figure, axes = figures.grid(len(rois), per_row, 2.5 if traits else 2.1, sharey=True)
     hues = list(data[hue].sort_values().unique())
     for i, (ax, roi) in enumerate(zip(axes, rois, strict=True)):
         ax.axhline(0, color=figures.LIGHT, lw=0.8)
@@ -155,7 +155,8 @@ def _panel(ax: Axes, data: pd.DataFrame, trait: str | None, hue: str, hues: list
         if len(hues) > 1:
             ax.plot([], [], "o", color=colour, label=str(level))
     if levels or not trait:
-        figures.categories(ax, levels or [""], room=18)
+        figures.categories(ax, levels or [""], room=21)
+        ax.tick_params(axis="x", labelsize=8, bottom=bool(levels))
     ax.set_xlabel("SVO (degrees)" if trait == "svo" else trait or "")
 
 

@@ -28,7 +28,7 @@ HEADINGS = {
     "x": "x",
     "y": "y",
     "z": "z",
-    "n_voxels": "Voxels",
+    "n_voxels": "Size",
     "stat": "Statistic",
     "effect": "Effect",
     "pattern": "Order",
@@ -46,17 +46,17 @@ def section(stored: Stored) -> Section | None:
     background, settings = _background(stored), stored.config.group
     introduction = Text(
         f"Maps are corrected at a family-wise error of {settings.alpha:g}, by "
-        f"{CORRECTIONS[settings.correction]} over {settings.permutations} permutations. "
+        f"{CORRECTIONS[settings.correction]} in each of {settings.permutations} resamplings. "
         "The left of the brain is on the left."
     )
-    parts = [_test(stored, str(name), rows, background) for name, rows in tests.groupby("test")]
+    parts = [_test(stored, n, tests[tests["test"] == n], background) for n in stored.group_tests]
     explore = Section("Viewer", [viewer.frame(stored, tests, background)])
     return Section("Voxels", [introduction, explore, *parts])
 
 
 def _background(stored: Stored) -> slices.Volume:
     """The template, or in other spaces the first participant's mean image."""
-    if is_mni(stored.json(results.MASK.replace(".nii.gz", ".json"))["Space"]):
+    if is_mni(stored.space):
         from nilearn.datasets import load_mni152_template
 
         template = load_mni152_template(resolution=1)
@@ -86,7 +86,7 @@ def _test(stored: Stored, name: str, tests: pd.DataFrame, background: slices.Vol
 
 def _peaks(stored: Stored, test: Any) -> Table:
     peaks = significant_clusters(stored, test)
-    caption = "The peaks of the significant clusters, in mm. Those that are significant are bold."
+    caption = "Peaks in mm; significant ones are shaded. A size counts all voxels above the cluster-forming threshold, or in a conjunction the significant ones."
     most = MOST_PEAKS
     if peaks.empty:
         peaks, most = clusters_of(stored, test), 3
@@ -102,13 +102,14 @@ def _map(stored: Stored, test: Any, background: slices.Volume) -> Plot:
     values, affine = stored.volume(map_name(test, "thresholded"))
     values = np.where(values == 0, np.nan, values)
     best = peaks.loc[peaks["p_fwe"].idxmin(), ["x", "y", "z"]].to_numpy(float)
-    frames = slices.whole(stored.volume(results.MASK))
+    mask = stored.volume(results.MASK)
+    frames = slices.whole(mask)
     cuts = [cut.through(best) for cut in frames]
     cuts += [replace(cut, projected=True, title="all depths") for cut in frames]
     mosaic = slices.Mosaic([cuts], 1)
-    mosaic.anatomy(background)
+    mosaic.anatomy([mask if cut.projected else background for cut in cuts])
     largest = float(np.nanmax(np.abs(values)))
-    scale = ("inferno", 0) if test["statistic"].endswith("F") else (slices.SIGNED, -largest)
+    scale = ("autumn", 0) if test["statistic"].endswith("F") else (slices.SIGNED, -largest)
     mosaic.paint(mosaic.sample((values, affine)), *scale, largest, test["statistic"])
     joint = test["sample"] == "conjunction"
     what = (
@@ -117,7 +118,7 @@ def _map(stored: Stored, test: Any, background: slices.Volume) -> Plot:
         else "significant"
     )
     caption = (
-        f"{title_of(test)}: the {count(int(test['n_significant_voxels']), 'voxel')} {what}. Three "
+        f"{title_of(test)}: {count(int(test['n_significant_voxels']), 'voxel')} {what}. Three "
         "slices through the most significant peak, then the strongest value at any depth. Look at "
         "whether clusters follow the anatomy, or the brain's edge."
     )

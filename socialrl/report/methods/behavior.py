@@ -1,0 +1,129 @@
+"""The learning models, and the analyses of behavior."""
+
+from collections.abc import Iterator
+
+from socialrl import behavior, results
+from socialrl.config.behavior import Behavior
+from socialrl.report.stored import Stored
+from socialrl.report.words import PARAGRAPH, count, listing
+from socialrl.results import behavior_table
+
+PARADIGMS = {
+    "advice": "Models of advice-taking followed Diaconescu et al., 2017; those named hgf are "
+    "hierarchical Gaussian filters (Mathys et al., 2011).",
+    "self_other": "Models of learning for oneself and another followed Christopoulos & "
+    "King-Casas, 2015.",
+}
+GROUP_EVIDENCE = (
+    "Model evidence was Laplace's approximation under the group prior, penalised for that prior's "
+    "parameters."
+)
+METHODS = {
+    "ml": "by maximum likelihood. Model evidence was approximated by -BIC/2.",
+    "map": "by maximum a posteriori estimation. Model evidence was Laplace's approximation.",
+    "two_stage": "in two stages: by maximum likelihood, and then by maximum a posteriori under a "
+    f"Gaussian prior made from everyone's first estimates. {GROUP_EVIDENCE}",
+    "em": "under Gaussian group priors that were fitted by expectation-maximisation. "
+    + GROUP_EVIDENCE,
+}
+
+
+def models(stored: Stored) -> Iterator[str]:
+    if not (settings := stored.config.behavior):
+        return
+    fits, paradigm = stored.table(results.FITS), behavior.load_paradigm(settings)
+    names = list(fits["model"].unique())
+    each = f", separately by {listing(settings.fit_by)}" if settings.fit_by else ""
+    yield f"We fitted {count(len(names), 'model')} to each participant's choices{each}: {listing(names)}."
+    if settings.paradigm in PARADIGMS:
+        yield PARADIGMS[settings.paradigm]
+    elif settings.paradigm == "bandit" and any(name.endswith("_d") for name in names):
+        yield "The parameter d, which weighs losses against wins, follows Kleberg et al., 2023."
+    reset = paradigm.reset if settings.reset is None else settings.reset
+    yield (
+        f"Beliefs were reset with each {listing(reset)}."
+        if reset
+        else "Beliefs carried on across blocks and runs."
+    )
+    yield "Missed trials did not enter the likelihood."
+    yield f"Parameters were estimated from several seeded starting points {METHODS[settings.method]}"
+    used = fits[fits["model"] == stored.model]
+    flagged = (used["flags"].fillna("") != "").sum()
+    yield (
+        f"For {stored.model}, the mean pseudo-R² was {used['pseudo_r2'].mean():.2f}, and "
+        f"{flagged} of {len(used)} fits were flagged as doubtful (for example, at a bound)."
+    )
+    yield from _priors(behavior.load_models(settings)[str(stored.model)], settings)
+    if len(names) > 1:
+        yield PARAGRAPH
+        yield from _selection(stored)
+
+
+def _priors(model: behavior.Model, settings: Behavior) -> Iterator[str]:
+    free, fixed = [], []
+    for name, one in model.parameters.items():
+        if not isinstance(one, behavior.Parameter):
+            yield f"The sign of {name} was chosen first, and then held fixed."
+            continue
+        median = "scaled to the outcomes" if callable(one.median) else f"{one.median:g}"
+        facts = ["range {:g} to {:g}".format(*one.limits).replace("inf", "∞")]
+        facts += [f"prior median {median}, SD {one.sd:g}"] * (settings.method == "map")
+        facts += [f"one for each {model.vary[name]}"] if name in model.vary else []
+        if one.fixed:
+            fixed.append(f"{name} ({median})")
+        else:
+            free.append(f"{name} ({'; '.join(facts)})")
+    if free:
+        yield f"Its free parameters were {listing(free)}."
+        if settings.method != "ml":
+            yield "Priors were Gaussian in logit space between two bounds, and in log space with one."
+    if fixed:
+        yield f"We fixed {listing(fixed)}."
+
+
+def _selection(stored: Stored) -> Iterator[str]:
+    table = stored.table(results.MODEL_SELECTION)
+    yield (
+        "Models were compared by random-effects Bayesian model selection (Stephan et al., 2009), "
+        "with protected exceedance probabilities (Rigoux et al., 2014)."
+    )
+    if partitions := [name for name in table["partition"].unique() if name != "model"]:
+        yield f"Families of models were compared by {listing(partitions)} type (Penny et al., 2010)."
+    if table["group"].nunique() > 1:
+        yield f"This was done for everyone, and within each {stored.config.behavior_analyses.by}."
+    chosen = stored.json(results.CHOSEN_MODEL)["ByComparison"]
+    why = "the most frequent model" if chosen else "which was specified in the analysis settings"
+    yield f"Further analyses used {stored.model}, {why}."
+
+
+def analyses(stored: Stored) -> Iterator[str]:
+    settings = stored.config.behavior_analyses
+
+    def has(name: str) -> bool:
+        return stored.has(behavior_table(name))
+
+    if has("mixed_models"):
+        variables = stored.table(behavior_table("mixed_models"))["variable"].unique()
+        factors = list(filter(None, [settings.between, settings.within]))
+        factors += ["their interaction"] * (len(factors) == 2)
+        yield (
+            f"Effects of {listing(factors)} on {listing(variables)} were tested by likelihood "
+            "ratios between linear models fitted by maximum likelihood, with a random intercept "
+            "for participants who had repeated values. Pairwise follow-ups were Welch's t tests "
+            "between groups and paired t tests between conditions, Bonferroni-corrected within "
+            "each effect. Nothing was corrected over variables."
+        )
+    if has("correlations"):
+        measure = stored.table(behavior_table("correlations"))["measure"].iloc[0]
+        yield f"Parameters were related to {measure} by Spearman's correlation and by regression."
+    if has("advice_cue_test"):
+        yield "Advice-taking at the weakest and the strongest cue was compared by a paired t test."
+    if has("gamma_by_class"):
+        yield "Gamma was tested against zero within each class of participants."
+    if has("preference_tests"):
+        yield "The share of prosocial choices was tested against a half within each SVO class."
+    if has("learning_curves") and settings.curve_simulations:
+        yield (
+            "Observed learning curves were compared with those of each participant's fitted model, "
+            f"which played their trials {count(settings.curve_simulations, 'time')}."
+        )

@@ -1,0 +1,73 @@
+"""Who was analysed."""
+
+from collections.abc import Iterator
+
+from socialrl import results
+from socialrl.report import reasons
+from socialrl.report.stored import Stored
+from socialrl.report.words import count, listing, number
+
+RULES = {
+    "missed_fraction": "participants who missed over {:.0%} of the trials",
+    "block_missed_fraction": "blocks with over {:.0%} missed trials",
+    "same_choice_fraction": "a participant's conditions with over {:.0%} of one choice",
+    "fast_fraction": "a participant's conditions with over {:.0%} of responses under {fast:g} s",
+    "random_responding": "a participant's conditions that a biased-random model explained best",
+    "svo_range_degrees": "participants whose SVO repeats differed by over {:g} degrees",
+    "mean_fd_mm": "runs with a mean framewise displacement over {:g} mm",
+    "max_fd_mm": "runs with any framewise displacement over {:g} mm",
+    "censored_fraction": "runs with over {:.0%} censored scans",
+}
+
+
+def participants(stored: Stored) -> Iterator[str]:
+    people, exclusions = stored.table(results.PARTICIPANTS), stored.table(results.EXCLUSIONS)
+    gone, config = reasons.excluded_people(exclusions), stored.config
+    yield f"Of {count(len(people) + len(gone), 'participant')}, {len(people)} were analysed."
+    analyses = config.behavior_analyses
+    for column in filter(None, dict.fromkeys([analyses.between, analyses.by])):
+        sizes = people[column].value_counts().sort_index()
+        yield f"By {column}, they were {listing(f'{n} {level}' for level, n in sizes.items())}."
+    rules = [
+        text.format(value, fast=config.exclude.fast_seconds)
+        for name, text in RULES.items()
+        if (value := getattr(config.exclude, name)) is not None and value is not False
+    ]
+    if config.exclude.min_runs > 1:
+        rules.append(f"participants with fewer than {config.exclude.min_runs} runs left")
+    if rules:
+        yield f"The rules for exclusion covered {'; '.join(rules)}."
+    if len(gone):
+        tally = (f"{n} ({why})" for why, n in gone.value_counts().items())
+        yield f"The excluded participants were {listing(tally)}."
+    if parts := reasons.excluded_parts(exclusions):
+        yield f"Of the remaining participants, we left out {parts}."
+    for row in stored.table(results.GENOTYPES).itertuples():
+        if row.sample == "all":
+            test = f"exact test of Hardy-Weinberg equilibrium, p = {number(row.hwe_p_exact)}"
+            yield f"The {row.column} genotypes were {row.counts} ({test})."
+
+
+def orientation(stored: Stored) -> Iterator[str]:
+    people, settings = stored.table(results.PARTICIPANTS), stored.config.svo
+    if "svo" not in people or people["svo"].dtype.kind not in "iuf":
+        return
+    source = "taken from the participants' table"
+    if settings and settings.pest:
+        source = (
+            "measured by repeats of an adaptive staircase (after Christopoulos & King-Casas, 2015)"
+        )
+    elif settings and settings.slider:
+        source = "measured by the six primary items of the slider measure (Murphy et al., 2011)"
+    angles = people["svo"].dropna()
+    yield (
+        f"Social value orientation (SVO) was {source}, as an angle "
+        f"(mean {angles.mean():.1f} degrees, SD {angles.std():.1f}, n = {len(angles)})."
+    )
+    if "svo_class" in people:
+        sizes = people["svo_class"].value_counts().sort_index()
+        yield f"The classes held {listing(f'{n} {name}' for name, n in sizes.items())} participants."
+        if settings and settings.boundaries:
+            yield f"Their boundaries were {listing(map(number, settings.boundaries))} degrees."
+        elif settings and (settings.pest or settings.slider):
+            yield "Their boundaries were the sample's mean less and plus half its SD."

@@ -1,0 +1,84 @@
+"""The Methods sentences on recovery, robustness and power, from what was in fact run."""
+
+from socialrl import results
+from socialrl.report.stored import Stored
+from socialrl.report.words import listing
+from socialrl.trust import findings, robustness
+
+_CHOICES = {
+    robustness.NATIVE: "with modulators in their native units",
+    robustness.MEDIAN: "with the group's median parameters",
+    robustness.RUNNER_UP: "with the runner-up model",
+    robustness.NO_PHYSIOLOGY: "without physiological regressors",
+    findings.LEAVE_ONE_OUT: "leaving out each participant",
+}
+
+
+def recovery(stored: Stored) -> list[str]:
+    if not stored.has(results.PARAMETER_RECOVERY):
+        return []
+    about, models = stored.sidecar(results.PARAMETER_RECOVERY), stored.table(results.MODEL_RECOVERY)
+    sentences = [
+        f"To assess recovery, {about['Players']} players of each model were simulated on the "
+        "participants' trial sequences, with parameters distributed like the fitted ones, and were "
+        "fitted in the same way.",
+        "A parameter or signal counted as poorly recovered if its true and fitted values "
+        f"correlated below r = {about['PoorBelow']:g}.",
+    ]
+    if models["simulated"].nunique() > 1:
+        sentences.append(
+            f"For model recovery, {models['n'].max()} players of each model were fitted with every "
+            "model."
+        )
+    return sentences
+
+
+def robustness_checks(stored: Stored) -> list[str]:
+    sentences = []
+    if len(table := stored.table(results.ROBUSTNESS)):
+        tried = set(table.loc[table["verdict"] != findings.DOES_NOT_APPLY, "choice"])
+        ways = listing(words for choice, words in _CHOICES.items() if choice in tried)
+        sentences.append(
+            f"Each significant ROI effect was tested again {ways}; it counted as holding if it "
+            "kept its direction and remained significant after the same correction."
+        )
+    if len(table := stored.table(results.TRAIT_CONFOUNDS)):
+        sentences.append(
+            "To detect spurious trait effects, each trait test was repeated, uncorrected, on "
+            f"{listing(table['measure'].unique())}."
+        )
+    if len(table := stored.table(results.PREDICTION_ERRORS)):
+        sentences.append(
+            f"In a further GLM, {listing(table['regressor'].unique())} gave way to the unweighted "
+            "outcome and expectation, and an ROI counted as following a prediction error if both "
+            "slopes were significant (Holm-corrected over ROIs) and of opposite sign."
+        )
+    if len(stored.table(results.NEURAL_MODEL_SELECTION)):
+        sentences.append(
+            "Models were compared in each ROI by exchanging one modulator at a time for another "
+            "model's version of it, with random-effects selection on the BIC of the ROI series."
+        )
+    return sentences
+
+
+def power(stored: Stored) -> list[str]:
+    if not (about := stored.sidecar(results.POWER_CURVES)):
+        return []
+    given = about["Settings"]
+    sentences = [
+        f"Power was estimated from {given['simulations']} simulated studies for each sample size "
+        f"and effect size, with parametric tests at an alpha of {about['Alpha']:g}."
+    ]
+    if about["Model"]:
+        fitted = ", whose choices were then fitted" * (given["parameters"] == "fitted")
+        sentences.append(
+            f"Their participants were drawn from {given['players']} simulated players of "
+            f"{about['Model']}{fitted}."
+        )
+    if about["RepetitionTimes"]:
+        sentences.append(
+            f"ROI series had first-order autoregressive noise (SD {given['noise_percent']:g}%, "
+            f"autocorrelation {given['autocorrelation']:g}), and true responses varied between "
+            f"participants with an SD of {given['between_people_sd']:g}."
+        )
+    return sentences

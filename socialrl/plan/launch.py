@@ -43,7 +43,7 @@ _IMPORTS = {
     "signals": ["socialrl.behavior.fitting", "socialrl.behavior.trialwise"],
     "glm": ["nilearn.glm", "neurokit2", "bids2table", "socialrl.first_level.one_pass"],
     "voxel_test": ["formulaic", "scipy.sparse.csgraph"],
-    "page": ["socialrl.report.participant.page"],
+    "page": ["socialrl.report.participant", "socialrl.images"],
 }
 
 

@@ -104,13 +104,13 @@ def legend_on(ax: Axes) -> None:
 
 def legend_above(figure: Figure, axes: Iterable[Axes]) -> None:
     """One legend for a figure from `panels` or `grid`."""
-    entries = {}
+    entries: dict[str, Any] = {}
     for ax in axes:
         handles, labels = ax.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     if entries:
         columns = min(len(entries), int(figure.get_figwidth() / 1.7))
-        figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns)
+        figure.legend(entries.values(), entries, loc="outside upper left", ncols=columns)
 
 
 def spread(n: int, width: float = 0.5) -> np.ndarray:

@@ -119,7 +119,7 @@ class Mosaic:
         self.ax = place(self.figure, 0, STAMP_INCHES, across, up)
         self.ax.set_axis_off()
 
-    def sample(self, volumes: Volume | Sequence[Volume]) -> np.ndarray:
+    def sample(self, volumes: Volume | list[Volume]) -> np.ndarray:
         """Of one volume, or of a list with one for each cut."""
         picture = np.full(self.pixels.shape[:2], np.nan)
         each = volumes if isinstance(volumes, list) else [volumes] * len(self.tiles)
@@ -127,7 +127,7 @@ class Mosaic:
             picture[where] = cut.sample(volume, self.step)
         return picture
 
-    def anatomy(self, volume: Volume | Sequence[Volume]) -> None:
+    def anatomy(self, volume: Volume | list[Volume]) -> None:
         """In grey. A projection shows only the silhouette."""
         picture = np.nan_to_num(self.sample(volume))
         cut_through = np.hstack(

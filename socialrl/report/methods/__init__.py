@@ -1,7 +1,7 @@
 """The Methods section, written from the settings and numbers that were used.
 
-Each part yields sentences, with `words.PARAGRAPH` between paragraphs. A work in references.tsv is listed if
-its citation stands in the text.
+Each part yields sentences, with `words.PARAGRAPH` between paragraphs. A work in references.tsv is
+listed if its citation stands in the text.
 """
 
 from collections.abc import Callable, Iterable, Iterator

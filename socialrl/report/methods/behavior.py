@@ -34,7 +34,8 @@ def models(stored: Stored) -> Iterator[str]:
     fits, paradigm = stored.table(results.FITS), behavior.load_paradigm(settings)
     names = list(fits["model"].unique())
     each = f", separately by {listing(settings.fit_by)}" if settings.fit_by else ""
-    yield f"We fitted {count(len(names), 'model')} to each participant's choices{each}: {listing(names)}."
+    models = count(len(names), "model")
+    yield f"We fitted {models} to each participant's choices{each}: {listing(names)}."
     if settings.paradigm in PARADIGMS:
         yield PARADIGMS[settings.paradigm]
     elif settings.paradigm == "bandit" and any(name.endswith("_d") for name in names):
@@ -46,7 +47,7 @@ def models(stored: Stored) -> Iterator[str]:
         else "Beliefs carried on across blocks and runs."
     )
     yield "Missed trials did not enter the likelihood."
-    yield f"Parameters were estimated from several seeded starting points {METHODS[settings.method]}"
+    yield f"From several seeded starting points, parameters were fitted {METHODS[settings.method]}"
     used = fits[fits["model"] == stored.model]
     flagged = (used["flags"].fillna("") != "").sum()
     yield (
@@ -76,7 +77,7 @@ def _priors(model: behavior.Model, settings: Behavior) -> Iterator[str]:
     if free:
         yield f"Its free parameters were {listing(free)}."
         if settings.method != "ml":
-            yield "Priors were Gaussian in logit space between two bounds, and in log space with one."
+            yield "Priors were Gaussian in logit space given two bounds, and log space given one."
     if fixed:
         yield f"We fixed {listing(fixed)}."
 
@@ -88,7 +89,7 @@ def _selection(stored: Stored) -> Iterator[str]:
         "with protected exceedance probabilities (Rigoux et al., 2014)."
     )
     if partitions := [name for name in table["partition"].unique() if name != "model"]:
-        yield f"Families of models were compared by {listing(partitions)} type (Penny et al., 2010)."
+        yield f"Model families were compared by {listing(partitions)} (Penny et al., 2010)."
     if table["group"].nunique() > 1:
         yield f"This was done for everyone, and within each {stored.config.behavior_analyses.by}."
     chosen = stored.json(results.CHOSEN_MODEL)["ByComparison"]

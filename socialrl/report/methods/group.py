@@ -8,7 +8,7 @@ from socialrl import results
 from socialrl.config.group import GroupTest
 from socialrl.config.rois import Roi
 from socialrl.report.stored import Stored
-from socialrl.report.words import PARAGRAPH, listing, number
+from socialrl.report.words import PARAGRAPH, count, listing, number
 
 CORRECTIONS = {
     "peak": "the largest statistic",
@@ -23,7 +23,7 @@ def voxels(stored: Stored) -> Iterator[str]:
     if "statistic" not in tests:
         return
     tests = tests[tests["statistic"].notna() & (tests["sample"] != "conjunction")]
-    yield "Participants' effect maps entered linear models, with covariates centred and factors sum-coded."
+    yield "Effect maps entered linear models, with covariates centred and factors sum-coded."
     for name, test in stored.group_tests.items():
         if len(rows := tests[tests["test"] == name]):
             yield _test(name, test, rows)
@@ -89,10 +89,11 @@ def rois(stored: Stored) -> Iterator[str]:
     if not stored.has(results.ROI_TESTS):
         return
     config = stored.config
-    yield f"The regions of interest were {listing(_region(*one) for one in sorted(config.rois.items()))}."
+    regions = listing(_region(*one) for one in sorted(config.rois.items()))
+    yield f"We took {regions} as {count(len(config.rois), 'region')} of interest."
     if presets := sorted(name for name, roi in config.rois.items() if roi.preset):
-        which = "They" if len(presets) == len(config.rois) else f"Of these, {listing(presets)}"
-        yield f"{which} came from the HCPex atlas (Huang et al., 2022)."
+        which = "" if len(presets) == len(config.rois) else f" of {listing(presets)}"
+        yield f"The outlines{which} came from the HCPex atlas (Huang et al., 2022)."
     yield (
         "The first-level model was fitted to each region's unsmoothed mean signal, with voxels "
         "weighted by the share that the region fills. The estimates entered the group models, and "

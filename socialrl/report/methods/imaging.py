@@ -92,7 +92,11 @@ def first_level(stored: Stored) -> Iterator[str]:
         if order
         else "Noise was taken as white."
     )
-    yield "Task regressors had one slope for all runs, and each run its own nuisance slopes and noise variance."
+    if quality["n_runs"].max() > 1:
+        yield (
+            "Task regressors had one slope for all runs, and each run its own nuisance slopes and "
+            "noise variance."
+        )
     yield from _contrasts(stored, settings)
 
 
@@ -149,7 +153,7 @@ def _nuisance(stored: Stored, settings: FirstLevel) -> Iterator[str]:
                 if stored.config.physio.bad_recordings == "skip_signal"
                 else "where it failed"
             )
-            yield f"In {faulty} of {count(len(faults), 'run')}, a faulty recording was left out {how}."
+            yield f"In {faulty} of {len(faults)} runs, a faulty recording was left out {how}."
     if (censored := stored.table(results.QUALITY)["censored_fraction"]).any():
         kinds = ["were marked as not yet steady"]
         kinds += [f"were among the first {settings.dummy_scans}"] * bool(settings.dummy_scans)

@@ -66,7 +66,7 @@ def orientation(stored: Stored) -> Iterator[str]:
     )
     if "svo_class" in people:
         sizes = people["svo_class"].value_counts().sort_index()
-        yield f"The classes held {listing(f'{n} {name}' for name, n in sizes.items())} participants."
+        yield f"By class, {listing(f'{n} were {name}' for name, n in sizes.items())}."
         if settings and settings.boundaries:
             yield f"Their boundaries were {listing(map(number, settings.boundaries))} degrees."
         elif settings and (settings.pest or settings.slider):

@@ -58,13 +58,13 @@ def _design(designs: dict[str, pd.DataFrame], task: list[str], main: list[str]) 
     left = _room_for(main)
     ax = figures.place(figure, left, 0.5, WIDTH - left - 0.15, height + 1)
     depth = len(main) / height
-    for columns, span in ((main, (len(main), 0)), (nuisance, (len(main) + depth, len(main)))):
+    for columns, top, rows in ((main, 0, len(main)), (nuisance, len(main), depth)):
         if columns:
-            extent = (0, len(matrix), *span)
+            extent = (0, len(matrix), top + rows, top)
             ax.imshow(
                 _scaled(matrix[columns]), "gray", aspect="auto", vmin=-1, vmax=1, extent=extent
             )
-    labels = list(enumerate(main)) if len(main) <= MOST_NAMES else []
+    labels: list[tuple[float, str]] = list(enumerate(main)) if len(main) <= MOST_NAMES else []
     labels.append((len(main) + depth / 2, words.count(len(nuisance), "nuisance column")))
     for y, name in labels:
         ax.text(

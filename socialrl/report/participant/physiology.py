@@ -19,7 +19,9 @@ def section(own: Own) -> Section:
         for run in recorded
         for note in own.stored.sidecar(own.person.qc(f"{run}_faults.tsv")).get("Notes", [])
     ]
-    traces = [_traces(own, recorded), _summary(own, recorded)] if recorded else []
+    traces: list[Plot | Table] = (
+        [_traces(own, recorded), _summary(own, recorded)] if recorded else []
+    )
     return Section("Physiology", [*traces, *notes, *_explained(own)])
 
 

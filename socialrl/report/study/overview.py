@@ -31,7 +31,10 @@ FENCE = 3
 
 def main_findings(stored: Stored) -> Section:
     rows = findings(stored)
-    caption = "Significant results are shaded; no effect means that none was detected. p is the smallest in its row."
+    caption = (
+        "Significant results are shaded, and p is the smallest behind each row. Where no effect "
+        "was detected, there may still be one."
+    )
     if stored.config.behavior:
         caption += f" Behavioral tests are at {BEHAVIOR_ALPHA}, uncorrected over measures."
     if stored.config.first_level:

@@ -86,7 +86,10 @@ def _test(stored: Stored, name: str, tests: pd.DataFrame, background: slices.Vol
 
 def _peaks(stored: Stored, test: Any) -> Table:
     peaks = significant_clusters(stored, test)
-    caption = "Peaks in mm; significant ones are shaded. A size counts all voxels above the cluster-forming threshold, or in a conjunction the significant ones."
+    caption = (
+        "Peaks in mm; significant ones are shaded. A size counts all voxels above the "
+        "cluster-forming threshold, or in a conjunction the significant ones."
+    )
     most = MOST_PEAKS
     if peaks.empty:
         peaks, most = clusters_of(stored, test), 3
@@ -109,8 +112,10 @@ def _map(stored: Stored, test: Any, background: slices.Volume) -> Plot:
     mosaic = slices.Mosaic([cuts], 1)
     mosaic.anatomy([mask if cut.projected else background for cut in cuts])
     largest = float(np.nanmax(np.abs(values)))
-    scale = ("autumn", 0) if test["statistic"].endswith("F") else (slices.SIGNED, -largest)
-    mosaic.paint(mosaic.sample((values, affine)), *scale, largest, test["statistic"])
+    colours, lowest = (
+        ("autumn", 0) if test["statistic"].endswith("F") else (slices.SIGNED, -largest)
+    )
+    mosaic.paint(mosaic.sample((values, affine)), colours, lowest, largest, test["statistic"])
     joint = test["sample"] == "conjunction"
     what = (
         "significant with one sign in every sample, with the weakest statistic"

@@ -30,7 +30,7 @@ TARGETS = {
     "behavior": ["summarise_behavior", "signals"],
     "first_level": ["contrasts"],
     "group": ["cluster_table", "roi_tests"],
-    "recovery": ["recover"],
+    "recovery": ["recover", "mark_tests"],
     "robustness": ["vary_analysis"],
     "power": ["simulate_power"],
 }
@@ -145,7 +145,7 @@ def begin(plan: Plan, rules: Iterable[str], on_cluster: bool, logger: Any) -> No
 
 def print_findings(plan: Plan) -> None:
     from socialrl.report.findings import summary
-    from socialrl.report.trust_power import power_summary
+    from socialrl.report.trust.power import power_summary
 
     if plan.progress:
         plan.progress.close()

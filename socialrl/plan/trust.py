@@ -1,6 +1,5 @@
 """The jobs that ask whether the findings can be trusted."""
 
-from dataclasses import replace
 from functools import partial
 
 from socialrl import behavior, results
@@ -11,9 +10,9 @@ from socialrl.plan.behavior import COMPILE_SECONDS, SECONDS_PER_TRIAL_AND_MODEL,
 from socialrl.plan.cohort import Cohort
 from socialrl.plan.first_level import FirstLevelJobs
 from socialrl.plan.group import GroupJobs
-from socialrl.steps.trust_power import simulate_power
-from socialrl.steps.trust_recovery import mark_tests, recover
-from socialrl.steps.trust_robustness import vary_analysis
+from socialrl.steps.power import simulate_power
+from socialrl.steps.recovery import mark_tests, recover
+from socialrl.steps.robustness import vary_analysis
 from socialrl.trust import planning
 
 SECONDS_PER_SCAN_AND_GLM = 1e-4
@@ -54,15 +53,15 @@ def _recovery(cohort: Cohort, fitting: BehaviorJobs, settings: Behavior) -> list
         settings=settings,
         own=cohort.participants.head(0),
     )
-    marked = cohort.job(step, "parameters", [recovered, fitting.summary])
-    return [recovered, replace(marked, rule="vary_analysis")]
+    return [recovered, cohort.job(step, needs=[recovered, fitting.summary])]
 
 
 def _robustness(cohort: Cohort, fitting: BehaviorJobs, scans: FirstLevelJobs, tested: Job) -> Job:
     config, learning = cohort.config, fitting.settings
+    expressions = config.first_level.contrasts if config.first_level else {}
     step = partial(
         vary_analysis,
-        model=config.first_level,
+        model=scans.settings.model_copy(update={"contrasts": expressions}),
         signals=scans.signals,
         settings=config.group,
         options=config.robustness,

@@ -96,7 +96,7 @@ class Retests:
         designs = {sample or "all": build_design(spec, people, sample) for sample in people.samples}
         worst = []
         for sample, roi, stat in findings[["sample", "roi", "stat"]].itertuples(index=False):
-            harm = {}
+            harm: dict[str, float] = {}
             for design in designs.values() if sample == CONJUNCTION else [designs[sample]]:
                 data = table.values("effect", names, design.ids, [roi])
                 stats, p = test_columns(design, np.where(np.eye(len(data)), np.nan, data))

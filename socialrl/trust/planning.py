@@ -55,8 +55,12 @@ class PlannedStudy:
         column = self.comparisons.between if self.learning else None
         return GroupTest(formula=f"C(`{column}`)", term=f"`{column}`") if column else None
 
+    @property
+    def t_contrasts(self) -> dict[str, str]:
+        return variants.t_contrasts(self.glm) if self.glm else {}
+
     def contrasts_of(self, test: GroupTest) -> list[str]:
-        return group.contrasts_of(test, variants.t_contrasts(self.glm)) if self.glm else []
+        return group.contrasts_of(test, self.t_contrasts)
 
 
 def plan(config: Config) -> PlannedStudy:
@@ -94,8 +98,8 @@ def _problems(study: PlannedStudy) -> Iterator[str]:
     for name, test in sorted(tests.items()):
         try:
             needed.update(roles(test))
-            for contrast in study.contrasts_of(test) if study.glm and name in study.tests else ():
-                require_contrast(contrast, variants.t_contrasts(study.glm))
+            for contrast in study.contrasts_of(test) if name in study.tests else ():
+                require_contrast(contrast, study.t_contrasts)
         except UserError as error:
             yield from (f"group.tests.{name}: {problem}" for problem in error.problems)
     fitted, signals = [], []

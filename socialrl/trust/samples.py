@@ -17,11 +17,11 @@ def problems(
     needed: Collection[str], participants: pd.DataFrame, fitted: Collection[str], options: Power
 ) -> list[str]:
     """`needed` are the columns that the tests read, and `fitted` those that the players bring."""
-    stated = {"frequencies": options.frequencies, "traits": options.traits}
+    stated = {"frequencies": sorted(options.frequencies), "traits": sorted(options.traits)}
     found = [
         f"power.{key}: no test uses a column {name!r} of the participants. {suggest(name, needed)}"
         for key, columns in stated.items()
-        for name in sorted(columns)
+        for name in columns
         if name not in needed or name in fitted
     ]
     found += [

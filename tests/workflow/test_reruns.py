@@ -16,7 +16,7 @@ from tests.conftest import ROOT
 from tests.studies import edit_config, socialrl
 from tests.workflow.conftest import assert_same_results, finished, planned
 
-REPORTS = {"provenance", "page", "study_page"}
+REPORTS = {"provenance", "mark_tests", "page", "study_page"}
 GROUP = {"sample", "voxel_test", "cluster_table", "roi_tests", "vary_analysis"}
 GROUP_BEHAVIOR = {"fit_models", "summarise_behavior", "recover"}
 PERSON = {"signals", "glm", "contrasts"}

@@ -7,6 +7,8 @@ declare("fit_models")
 # Model comparison, measures and the covariates of the group tests.
 declare("summarise_behavior")
 declare("recover")
+# Which tests rest on a poorly recovered parameter.
+declare("mark_tests", local=True)
 # Who is analysed, with which covariates.
 declare("sample", local=True)
 # A job per entry of group.tests.

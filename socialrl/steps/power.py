@@ -3,7 +3,7 @@
 from socialrl import results
 from socialrl.jobs.workspace import Workspace
 from socialrl.report.stored import Stored
-from socialrl.report.trust_power import power_page
+from socialrl.report.trust.power import power_page
 from socialrl.trust import curves, planning
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from socialrl import results
 from socialrl.report import figures
 from socialrl.report.blocks import Block, Plot, Section, Table, Text
-from socialrl.report.findings import DECISIVE_PXP
+from socialrl.report.findings import DECISIVE
 from socialrl.report.stored import Stored
 from socialrl.report.words import count, listing, p_value
 from socialrl.trust.findings import DOES_NOT_APPLY, FAILS, HOLDS, KEYS
@@ -108,7 +108,8 @@ def _confounds(stored: Stored) -> Iterator[Block]:
         yield Text(
             f"Some trait tests also find an effect where no brain data enter ({pairs}). Each can "
             "make a trait effect by itself. For a modulator's SD, trust only what holds with "
-            "native modulators too; for fit or motion, see whether the effect remains with that as a covariate.",
+            "native modulators too; for fit or motion, see whether the effect remains with that "
+            "as a covariate.",
             "look",
         )
     else:
@@ -158,7 +159,7 @@ def _models(stored: Stored) -> Iterator[Block]:
     if table.empty:
         return
     best = table.loc[table.groupby(["regressor", "roi"])["frequency"].idxmax()]
-    decisive = best["pxp"] >= DECISIVE_PXP
+    decisive = best["pxp"] >= DECISIVE
     wins = [f"{row.model} for {row.regressor} in {row.roi}" for row in best[decisive].itertuples()]
     yield Text(
         f"Clearly the best: {listing(wins, most=8)}."

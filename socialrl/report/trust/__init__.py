@@ -1,0 +1,1 @@
+"""What the pages and the Methods say about recovery, robustness and power."""

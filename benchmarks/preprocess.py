@@ -7,6 +7,7 @@ import tempfile
 import time
 from contextlib import chdir
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -14,6 +15,7 @@ import psutil
 from benchmarks.table import show
 from socialrl import preprocess
 from socialrl.config.preprocess import Preprocess
+from socialrl.plan import costs
 from socialrl.preprocess import ants
 from socialrl.preprocess.motion import estimate_motion
 from socialrl.simulate.raw import raw_bold, raw_t1w
@@ -52,12 +54,18 @@ def _whole_participant(quick: bool) -> list[dict]:
     if process.returncode:
         raise RuntimeError("Preprocessing failed.")
 
-    asked = preprocess.resources(T1W, [preprocess.RawRun(BOLD, SIDECAR)], settings, THREADS)
+    run = SimpleNamespace(shape=bold.image.shape[:3], n_scans=n_scans)
+    planned = costs.preprocess(T1W, [run], settings)
     size = f"{t1w_mm} mm T1w, {n_scans} scans of {bold_mm} mm into {settings.voxel_mm:g} mm"
     measures = [
         ("time", time.perf_counter() - began, "s", f"{size}, {THREADS} threads"),
-        ("CPU time", _cpu_seconds() - cpu_before, "s", f"job asks for {asked.runtime_minutes} min"),
-        ("peak memory", peak_bytes / 1e6, "MB", f"all processes; job asks for {asked.mem_mb} MB"),
+        ("CPU time", _cpu_seconds() - cpu_before, "s", f"planned: {planned.cpu_seconds:.0f} s"),
+        (
+            "peak memory",
+            peak_bytes / 1e6,
+            "MB",
+            f"all processes; planned: {planned.memory_mb:.0f} MB",
+        ),
     ]
     return [
         {"measure": f"preprocess one person: {name}", "ours": value, "peer": None, "unit": unit}

@@ -1,5 +1,6 @@
 """Opening, comparing and writing brain images."""
 
+import re
 import zlib
 from math import prod
 from pathlib import Path
@@ -94,6 +95,11 @@ def same_grid(first: Any, second: Any) -> bool:
     return tuple(first.shape[:3]) == tuple(second.shape[:3]) and np.allclose(
         first.affine, second.affine, rtol=0, atol=GRID_TOLERANCE_MM
     )
+
+
+def is_mni(space: str) -> bool:
+    """Whether a BIDS space is an adult MNI template. MNIInfant and MNIPediatricAsym are not."""
+    return bool(re.fullmatch(r"MNI|MNI(152|305|Colin27).*|IXI549Space", space, re.IGNORECASE))
 
 
 def make_image(array: np.ndarray, affine: np.ndarray) -> nib.Nifti1Image:

@@ -9,6 +9,7 @@ from socialrl.errors import UserError
 DESCRIPTION = "dataset_description.json"
 RESOLVED_CONFIG = "resolved_config.yaml"
 EXCLUSIONS = "exclusions.tsv"
+EXCLUSION_COLUMNS = ["participant_id", "scope", "level", "rule", "value", "threshold"]
 STUDY_PAGE = "report.html"
 METHODS = "methods.md"
 FINDINGS = "findings.tsv"

@@ -1,7 +1,9 @@
 """Loads the Python files in which users declare their own models and paradigms."""
 
 import hashlib
+import inspect
 import sys
+import sysconfig
 import traceback
 from pathlib import Path
 from types import ModuleType
@@ -25,6 +27,20 @@ def load(path: Path | str, kind: type[Declared]) -> Declared:
             f"{path}: declares no {variable}. End it with `{variable} = {kind.__name__}(...)`."
         )
     return declared
+
+
+def with_imports(path: Path) -> set[Path]:
+    """A user's file and the user's own modules that it imports, which results also depend on."""
+    libraries = [sysconfig.get_path(name) for name in ("stdlib", "purelib")]
+    libraries.append(str(Path(__file__).parents[1]))
+    found, modules = {path}, [_run(path, "model")]
+    for module in modules:
+        for used in map(inspect.getmodule, list(vars(module).values())):
+            file = Path(getattr(used, "__file__", None) or path)
+            if used and file not in found and not any(map(file.is_relative_to, libraries)):
+                found.add(file)
+                modules.append(used)
+    return found
 
 
 def describe_error(error: Exception, path: Path | str) -> str:

@@ -1,8 +1,7 @@
 """The four ways to fit a model to a group: ml, map, two_stage and em."""
 
 import math
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from socialrl.behavior.estimation import Estimate, Prior, default_prior, estimate
 from socialrl.behavior.layout import Layout
 from socialrl.config.behavior import Behavior
+from socialrl.threads import in_threads
 
 MIN_VARIANCE = 1e-3
 EM_CYCLES = 60
@@ -28,13 +28,6 @@ class Fit:
     estimate: Estimate
     log_evidence: float
     group_converged: bool = True
-
-
-def in_threads(function: Callable[[Any], Any], items: Iterable[Any], threads: int) -> list[Any]:
-    if threads == 1:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
 
 
 def n_parameters(layout: Layout) -> int:

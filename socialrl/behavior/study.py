@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from socialrl.behavior.files import is_file
+from socialrl.behavior.files import is_file, with_imports
 from socialrl.behavior.model import Model
 from socialrl.behavior.space import ModelSpace, load_space
 from socialrl.config.behavior import Behavior
@@ -55,10 +55,10 @@ def parameter_names(settings: Behavior, trials: pd.DataFrame) -> list[str]:
 
 
 def user_files(settings: Behavior) -> list[Path]:
-    """The Python files that the settings name."""
+    """The Python files that the settings name, and the user's modules that those import."""
     variants = [variant.model for variant in settings.variants.values()]
     names = {settings.paradigm, *(settings.models or ()), *variants}
-    return sorted(Path(name) for name in names if is_file(name))
+    return sorted({file for name in filter(is_file, names) for file in with_imports(Path(name))})
 
 
 def fit_models(

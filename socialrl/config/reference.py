@@ -15,7 +15,7 @@ _HEADING = """\
 
 Paths are relative to the config file. An unknown or repeated key is an error. Where a list is
 expected, a single value will do. `<name>` stands for a name of your choice: letters, digits and
-underscores. `python -m socialrl.config.reference > docs/config.md` writes this page from the schema.
+underscores. `python -m socialrl.config.reference > docs/config.md` writes this page.
 """
 
 
@@ -28,7 +28,7 @@ def _tables(path: str, section: type[Section]) -> Iterator[str]:
     for key, field in section.model_fields.items():
         parts = list(_parts(field.annotation))
         inner = [part for part in parts if isinstance(part, type) and issubclass(part, Section)]
-        named = dict in map(get_origin, parts)
+        named = any(get_origin(part) is dict for part in parts)
         below += [(f"{path}.{key}{'.<name>' * named}".lstrip("."), one) for one in inner]
         choices = [f"`{x}`" for p in parts if get_origin(p) is Literal for x in get_args(p)]
         meaning = " ".join((field.description or "").split()).replace("|", r"\|")

@@ -15,8 +15,8 @@ from socialrl.config.physio import Physio
 from socialrl.config.power import Power
 from socialrl.config.preprocess import Preprocess
 from socialrl.config.recovery import Recovery
-from socialrl.config.robustness import Robustness
 from socialrl.config.report import Report
+from socialrl.config.robustness import Robustness
 from socialrl.config.rois import DEFAULT_ROIS, RoiAnalyses, Rois
 from socialrl.config.timing import Timing
 

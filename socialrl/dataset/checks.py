@@ -77,8 +77,8 @@ def _absent_covariates(name: str, test: GroupTest, participants: pd.DataFrame) -
     """Such a person leaves this test alone. The test's results list them too."""
     people = participants[select_rows(participants, test.where or "1")]
     return [
-        f"group.tests.{name}: the participants' table has no {column!r} for "
-        f"{listing(people.loc[people[column].isna(), 'participant_id'])}., who will be left out of it."
+        f"group.tests.{name}: the people without {column!r} are left out of it: "
+        f"{listing(people.loc[people[column].isna(), 'participant_id'])}."
         for column in dict.fromkeys([*parse_formula(test.formula).functions, test.by])
         if column in people and people[column].isna().any()
     ]

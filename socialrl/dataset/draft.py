@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from socialrl.bids import Layout
 from socialrl.config import Config
-from socialrl.dataset.bids import Layout
 from socialrl.dataset.findings import listing
 from socialrl.dataset.folders import event_tasks
 from socialrl.dataset.rows import read_filled

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from socialrl.bids import entities_of
 from socialrl.config import Config
-from socialrl.dataset.bids import entities_of
 from socialrl.dataset.findings import Findings
 from socialrl.dataset.people import People, check_absent_runs
 from socialrl.dataset.rows import RUN, Rows, Source

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from socialrl.bids import ABSENT, T1W, Layout, generated_by, normalised
 from socialrl.config import Config
-from socialrl.dataset.bids import ABSENT, T1W, Layout, generated_by, normalised
 from socialrl.dataset.findings import Findings
 from socialrl.errors import UserError, suggest
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from socialrl.bids import Layout, entities_of, is_within
 from socialrl.config import Config
-from socialrl.dataset.bids import Layout, entities_of, is_within
 from socialrl.dataset.findings import Findings, listing
 from socialrl.dataset.ids import Roster, participant_id
 from socialrl.dataset.participants import participants_path, read_participants

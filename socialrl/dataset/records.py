@@ -6,8 +6,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-EXCLUSION_COLUMNS = ["participant_id", "scope", "level", "rule", "value", "threshold"]
-
 
 @dataclass(frozen=True, eq=False)
 class Run:

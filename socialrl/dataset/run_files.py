@@ -7,8 +7,7 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
-from socialrl.config import Config
-from socialrl.dataset.bids import (
+from socialrl.bids import (
     RUN_ENTITIES,
     T1W,
     BidsFile,
@@ -21,6 +20,7 @@ from socialrl.dataset.bids import (
     run_entities,
     the_one,
 )
+from socialrl.config import Config
 from socialrl.errors import UserError
 
 ORDINAL = re.compile(r"(\D*)(\d+)|()([A-Za-z])")

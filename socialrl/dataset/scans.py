@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from socialrl import first_level
-from socialrl.dataset.bids import Layout, label_of
+from socialrl.bids import Layout, label_of
 from socialrl.dataset.findings import listing
 from socialrl.dataset.records import Run
 from socialrl.dataset.run_files import Files

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from socialrl.bids import generated_by
 from socialrl.config import Config
-from socialrl.dataset.bids import generated_by
 from socialrl.dataset.checks import check_analyses, check_preprocessing
 from socialrl.dataset.events import read_trials_and_events
 from socialrl.dataset.findings import Findings
@@ -18,9 +18,10 @@ from socialrl.dataset.participants import (
     with_constants,
 )
 from socialrl.dataset.people import find_people
-from socialrl.dataset.records import EXCLUSION_COLUMNS, Study
+from socialrl.dataset.records import Study
 from socialrl.dataset.runs import Scans, read_runs
 from socialrl.errors import UserError
+from socialrl.results import EXCLUSION_COLUMNS
 from socialrl.tables import typed
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from socialrl.dataset.bids import entities_of, is_within, label_of
+from socialrl.bids import entities_of, is_within, label_of
 from socialrl.dataset.findings import listing
 from socialrl.dataset.rows import RUN, Rows
 from socialrl.dataset.trial_order import by_onset

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from socialrl.bids import entities_of
 from socialrl.config.behavior import Behavior
-from socialrl.dataset.bids import entities_of
 from socialrl.dataset.columns import each_distinct, joined, plain
 from socialrl.dataset.findings import Findings, listing
 from socialrl.dataset.rows import RUN, Rows

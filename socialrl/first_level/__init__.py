@@ -18,7 +18,6 @@ from socialrl.first_level.motion import motion_exclusions, motion_measures
 from socialrl.first_level.names import contrast_expressions, regressor_names
 from socialrl.first_level.notebook import fit, from_matrices
 from socialrl.first_level.quality import Quality
-from socialrl.first_level.resources import estimate_resources
 from socialrl.first_level.series import fit_series, series_contrasts, series_evidence
 
 __all__ = [
@@ -35,7 +34,6 @@ __all__ = [
     "contrast_summary",
     "contrasts",
     "default_mask",
-    "estimate_resources",
     "fit",
     "fit_participant",
     "fit_series",

@@ -8,10 +8,7 @@ import numpy as np
 
 from socialrl.config.first_level import FirstLevel
 from socialrl.errors import UserError
-from socialrl.images import ImageOrPath, image_name, load_volume, make_image
-
-# Templates of adults that agree with nilearn's to a voxel or so.
-ADULT_MNI = ("mni152", "mni305", "mnicolin27", "ixi549space")
+from socialrl.images import ImageOrPath, image_name, is_mni, load_volume, make_image
 
 
 def default_mask(
@@ -25,7 +22,7 @@ def default_mask(
     sources: list[ImageOrPath]
     if settings.mask:
         sources = [settings.mask]
-    elif space.lower().startswith(ADULT_MNI) or space.lower() == "mni":
+    elif is_mni(space):
         sources = [_template_brain()]
     elif not (sources := [path for path in run_masks if path]):
         raise UserError(

@@ -8,13 +8,13 @@ import pandas as pd
 
 from socialrl.config.exclude import Exclude
 from socialrl.errors import UserError
+from socialrl.results import EXCLUSION_COLUMNS
 
 if TYPE_CHECKING:
     from socialrl.first_level.confounds import Confounds
 
 MOTION = ["trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z"]  # mm, then radians
 HEAD_RADIUS_MM = 50
-EXCLUSION_COLUMNS = ["participant_id", "scope", "level", "rule", "value", "threshold"]
 
 
 def framewise_displacement(motion: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from socialrl.first_level.basis import Residuals, RunBasis, norms
 from socialrl.first_level.design import Design
 from socialrl.first_level.model import Model, RunFit
 from socialrl.first_level.noise import default_order, estimate_noise, filters, noise_pools
-from socialrl.first_level.threads import for_each
+from socialrl.threads import in_threads
 
 
 def noise_order(design: Design, fixed: int | None) -> int:
@@ -89,7 +89,7 @@ def _fit_run(
         coefficients[members[index]] = voxels.coefficients + probes @ to_change[:, first:]
         variance[members[index]] = np.maximum(squares, 1e-6 * voxels.lag_sums[:, 0]) / basis.df
 
-    for_each(fit_class, range(len(members)), threads)
+    in_threads(fit_class, range(len(members)), threads)
     lag_products = basis.grams[:, first:, first:] / np.r_[1, [2] * order][:, None, None]
     return RunFit(
         basis.loadings,

@@ -7,7 +7,7 @@ import numpy as np
 
 from socialrl.first_level.basis import Residuals, RunBasis, complement, norms
 from socialrl.first_level.products import BLOCK, COLUMNS_AT_ONCE, SCANS_AT_ONCE, add_chunk
-from socialrl.first_level.threads import for_each
+from socialrl.threads import in_threads
 
 CHUNK_SCANS = 8 * SCANS_AT_ONCE
 BLOCKS_AT_ONCE = 8
@@ -51,7 +51,7 @@ class VoxelSums:
             add_chunk(self.chunk, count, weights, blocks, room, self.products, self.lag_sums)
 
         limits = np.linspace(0, len(self.products), threads + 1).astype(int).tolist()
-        for_each(add, pairwise(limits), threads)
+        in_threads(add, pairwise(limits), threads)
         self.chunk[:order] = self.chunk[count : count + order]
         self.summed, self.waiting = self.summed + count, 0
 
@@ -86,7 +86,7 @@ class VoxelSums:
             mean[voxels] = fitted @ to_mean
             explained[voxels] = np.square(physiological.T @ fitted.T).sum(axis=0)
 
-        for_each(reduce, range(0, len(self.products), BLOCKS_AT_ONCE), self.threads)
+        in_threads(reduce, range(0, len(self.products), BLOCKS_AT_ONCE), self.threads)
         del self.products
         squares, real = kept.lag_sums[:, 0], slice(self.n_voxels)
         without = (squares + explained) / (basis.df + physiological.shape[1])

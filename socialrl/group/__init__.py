@@ -1,6 +1,5 @@
 """Tests over participants: designs, permutations, random fields and cluster tables."""
 
-from socialrl.group.budget import resources
 from socialrl.group.checks import problems
 from socialrl.group.contrasts import contrasts_of, operands
 from socialrl.group.covariates import genotype_table
@@ -14,7 +13,6 @@ __all__ = [
     "genotype_table",
     "operands",
     "problems",
-    "resources",
     "run",
     "test",
 ]

@@ -7,7 +7,7 @@ import numpy as np
 
 from socialrl.group.design import Design
 from socialrl.group.statistics import STATISTICS, Basis, gram, weighted_sums
-from socialrl.group.threads import in_threads
+from socialrl.threads import in_threads
 
 CHUNK_VALUES = 100_000
 

@@ -10,14 +10,13 @@ from pydantic import ValidationError
 
 from socialrl.config.group import Group, GroupTest
 from socialrl.errors import UserError, suggest
-from socialrl.group.atlases import is_mni
 from socialrl.group.conjunctions import CONJUNCTION, conjoin
 from socialrl.group.contrasts import operands, require_contrast
 from socialrl.group.covariates import select_people
 from socialrl.group.design import build_design
 from socialrl.group.maps import Grid, Maps
 from socialrl.group.voxelwise import Result, analyse
-from socialrl.images import ImageOrPath
+from socialrl.images import ImageOrPath, is_mni
 
 DEFAULT_SPACE = "MNI152NLin2009cAsym"
 

@@ -10,8 +10,8 @@ from socialrl.group.clusters import Excursions
 from socialrl.group.design import Design
 from socialrl.group.fitting import prepare
 from socialrl.group.statistics import STATISTICS, TINY, Basis, Statistic, evidence
-from socialrl.group.threads import in_threads
 from socialrl.seeds import random_stream
+from socialrl.threads import in_threads
 
 BLOCK_VALUES = 60_000_000  # statistics in one block of shuffles
 TILE_VALUES = 400_000  # weighted sums that are worked on at a time, to stay in the cache
@@ -41,7 +41,7 @@ class Shuffler:
             for part in (columns[~partial], columns[partial])
             for start in range(0, len(part), width)
         ]
-        self.tiles = list(in_threads(lambda c: self._tile(data.take(c, axis=1)), pieces, threads))
+        self.tiles = in_threads(lambda c: self._tile(data.take(c, axis=1)), pieces, threads)
 
     def _tile(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """The null model's residuals at unit length, and who is present unless everyone is."""

@@ -6,7 +6,7 @@ from socialrl.group.clusters import Lattice
 from socialrl.group.design import Design
 from socialrl.group.fitting import CHUNK_VALUES, Fit
 from socialrl.group.random_fields import ROUGHNESS
-from socialrl.group.threads import in_threads
+from socialrl.threads import in_threads
 
 _CUBE = np.argwhere(np.ones((2, 2, 2)))
 _SELF_AND_NEXT = [0, 4, 2, 1]  # the cube's first corner, and one step along each axis

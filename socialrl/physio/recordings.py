@@ -1,14 +1,15 @@
 """Reads BIDS physiological recordings and their sidecars."""
 
 import io
-import json
 import math
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from isal import igzip, isal_zlib
 
+from socialrl.bids import sidecar_of
 from socialrl.errors import UserError
 from socialrl.tables import require_file
 
@@ -60,15 +61,7 @@ def count_rows(text: bytes) -> int:
 
 def describe(path: Path) -> Recording:
     """A recording's rate, start and columns, by the BIDS inheritance principle."""
-    from bids2table import load_bids_metadata
-
-    own = path.with_name(path.name.split(".")[0] + ".json")
-    try:
-        # bids2table passes over a malformed sidecar, which would bring in an inherited StartTime.
-        sidecar = load_bids_metadata(path) | (json.loads(own.read_bytes()) if own.exists() else {})
-    except (ValueError, TypeError, OSError) as error:
-        raise UserError(f"{path}: a sidecar is not a valid JSON object ({error}).") from None
-
+    sidecar: Any = sidecar_of(path)
     rate, start, columns = (sidecar.get(k) for k in ("SamplingFrequency", "StartTime", "Columns"))
     lacking = []
     if not (_is_number(rate) and rate > 0):

@@ -1,6 +1,5 @@
 """Each participant's jobs, from their scans to their maps."""
 
-import math
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -8,9 +7,10 @@ from socialrl import behavior, first_level, preprocess, results
 from socialrl.config.exclude import Exclude
 from socialrl.config.first_level import FirstLevel
 from socialrl.dataset import Run
-from socialrl.group.atlases import is_mni
+from socialrl.images import is_mni
 from socialrl.jobs.job import Job
 from socialrl.physio.recordings import describe
+from socialrl.plan import costs
 from socialrl.plan.behavior import BehaviorJobs
 from socialrl.plan.cohort import Cohort
 from socialrl.results import Person
@@ -20,8 +20,6 @@ from socialrl.steps.glm import glm
 from socialrl.steps.regions import Grid, regions
 
 MOTION_RULES = {"mean_fd_mm", "max_fd_mm", "censored_fraction", "min_runs"}
-BRAIN_SHARE = 0.25
-"""Of the voxels in a template's bounding box."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +34,8 @@ class FirstLevelJobs:
     contrasts: dict[str, Job] = field(default_factory=dict)
 
     @property
-    def n_voxels(self) -> int:
-        return math.ceil(BRAIN_SHARE * math.prod(self.grid.shape))
+    def n_voxels(self) -> float:
+        return costs.brain_voxels(self.grid)
 
 
 def plan_first_level(cohort: Cohort, settings: FirstLevel, fitting: BehaviorJobs) -> FirstLevelJobs:
@@ -51,7 +49,7 @@ def plan_first_level(cohort: Cohort, settings: FirstLevel, fitting: BehaviorJobs
         affine, shape = preprocess.output_grid(config.preprocess)
         grid = Grid(preprocess.output_space(config.preprocess), shape, affine)
         template = config.preprocess.template
-    mask = settings.mask or (template and (template.mask or template.t1w))
+    mask = settings.mask or ((template.mask or template.t1w) if template else None)
     masks = [] if mask or is_mni(grid.space) else [r.mask for r in runs if r.mask]
     step = partial(regions, grid=grid, mask=mask, run_masks=masks, named=config.rois)
     images = [path for roi in config.rois.values() for path in (roi.mask, roi.atlas)]
@@ -95,17 +93,9 @@ def _glm(
     )
     files = [path for run in runs for path in (run.bold, *run.confounds, *run.recordings)]
     sidecars = [describe(path) for run in runs for path in run.recordings]
-    on_grid = [replace(run, shape=jobs.grid.shape, affine=jobs.grid.affine) for run in runs]
-    cost = first_level.estimate_resources(on_grid, jobs.settings)
-    return cohort.job(
-        step,
-        person.id,
-        [jobs.regions, signals, _preprocess(cohort, person)],
-        files,
-        sidecars,
-        cost.mem_mb,
-        15 * (cost.minutes - 5),
-    )
+    needs = [jobs.regions, signals, _preprocess(cohort, person)]
+    cost = costs.glm(jobs.grid, runs, jobs.settings)
+    return cohort.job(step, person.id, needs, files, sidecars, *cost)
 
 
 def _preprocess(cohort: Cohort, person: Person) -> Job | None:
@@ -115,9 +105,8 @@ def _preprocess(cohort: Cohort, person: Person) -> Job | None:
     runs = [preprocess.RawRun(run.bold, run.sidecar) for run in own]
     step = partial(raw.preprocess, t1w=t1w, runs=runs, settings=settings, seed=cohort.config.seed)
     template = (settings.template.t1w, settings.template.mask) if settings.template else ()
-    cost = preprocess.resources(t1w, runs, settings)
     files = [t1w, *template, *(run.bold for run in runs)]
-    return cohort.job(step, person.id, [], files, None, cost.mem_mb, 30 * cost.runtime_minutes)
+    return cohort.job(step, person.id, [], files, None, *costs.preprocess(t1w, own, settings))
 
 
 def _for_glm(run: Run, retroicor: bool) -> Run:

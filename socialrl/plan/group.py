@@ -7,6 +7,7 @@ from socialrl import first_level, group, results
 from socialrl.behavior import analyses
 from socialrl.config.first_level import FirstLevel
 from socialrl.jobs.job import Job
+from socialrl.plan import costs
 from socialrl.plan.behavior import BehaviorJobs
 from socialrl.plan.cohort import Cohort
 from socialrl.plan.first_level import FirstLevelJobs
@@ -89,7 +90,6 @@ def _voxel_test(
         space=scans.grid.space,
         seed=config.seed,
     )
-    cost = group.resources(test, config.group, len(cohort.people), scans.n_voxels)
-    memory_mb, seconds = cost["mem_mb"], 15 * cost["runtime"]
+    memory_mb, seconds = costs.voxel_test(test, config.group, len(cohort.people), scans.n_voxels)
     repeats = len(contrasts) * (1 + test.is_trait_test)
     return cohort.job(step, name, [people], memory_mb=memory_mb, cpu_seconds=seconds * repeats)

@@ -7,20 +7,18 @@ from pathlib import Path
 import pandas as pd
 
 from socialrl.config.preprocess import Preprocess
-from socialrl.preprocess.checks import Resources, problems, resources, scan_problems
+from socialrl.preprocess.checks import problems, scan_problems
 from socialrl.preprocess.outputs import anatomy_files, run_files
 from socialrl.preprocess.scans import RawRun, start_time
 from socialrl.preprocess.template import output_grid, output_space
 
 __all__ = [
     "RawRun",
-    "Resources",
     "anatomy_files",
     "output_grid",
     "output_space",
     "participant",
     "problems",
-    "resources",
     "run_files",
     "scan_problems",
     "start_time",

@@ -2,8 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
-from math import ceil, prod
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +17,6 @@ PROGRAMS = ("antsRegistration", "N4BiasFieldCorrection", "Atropos")
 MIN_SCANS = 10
 _PHASE_AXES = ("i", "j", "k", "i-", "j-", "k-")
 _HEAD_EXTENT_MM = (100, 600)
-
-
-@dataclass(frozen=True)
-class Resources:
-    mem_mb: int
-    runtime_minutes: int
-    scratch_mb: int
 
 
 def problems(settings: Preprocess, *, ants_on_path: bool = True) -> list[str]:
@@ -65,26 +57,6 @@ def scan_problems(participant_id: str, t1w: Path | None, runs: Sequence[RawRun])
         found += _image_problems(run.bold, series=True)
         found += [f"{run.bold}: in its sidecar, {fault}" for fault in _sidecar_faults(run.sidecar)]
     return found
-
-
-def resources(
-    t1w: Path, runs: Sequence[RawRun], settings: Preprocess, threads: int = 1
-) -> Resources:
-    """About twice what one participant takes. Only the time grows much with a run's length."""
-    anatomy_mm = max(settings.anatomy_mm, voxel_sizes(load_image(t1w).affine).min())
-    shapes = [load_image(run.bold).shape for run in runs]
-    n_scans = sum(shape[3] for shape in shapes)
-    # Sizes relative to the defaults, at which the constants were measured.
-    anatomy, output = (1.5 / anatomy_mm) ** 3, (2 / settings.voxel_mm) ** 3
-    raw_millions = sum(map(prod, shapes)) / 1e6
-    longest = max((shape[3] for shape in shapes), default=0)
-    step_mb = 1200 + max(1000 * anatomy, 300 * output + 2 * longest)
-    seconds = 180 + 500 * anatomy + 120 * len(runs) + n_scans * (0.2 + 0.6 * output) + raw_millions
-    return Resources(
-        mem_mb=ceil(step_mb + 1000 * (min(threads, len(runs) + 1) - 1)),
-        runtime_minutes=ceil(seconds / 60),
-        scratch_mb=ceil(100 + 500 * anatomy + 3 * output * n_scans),
-    )
 
 
 def _image_problems(path: Path, series: bool) -> list[str]:

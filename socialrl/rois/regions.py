@@ -6,8 +6,8 @@ import numpy as np
 
 from socialrl.config.rois import Roi
 from socialrl.errors import UserError, suggest
-from socialrl.group.atlases import atlas_file, is_mni
-from socialrl.images import load_volume
+from socialrl.group.atlases import atlas_file
+from socialrl.images import is_mni, load_volume
 from socialrl.rois import partial_volumes
 from socialrl.rois.presets import PRESETS
 

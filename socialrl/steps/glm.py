@@ -11,6 +11,7 @@ from socialrl.config.exclude import Exclude
 from socialrl.config.first_level import FirstLevel
 from socialrl.config.physio import Physio
 from socialrl.dataset import Run, preprocessed_runs, with_signals
+from socialrl.errors import UserError
 from socialrl.jobs.workspace import Workspace
 from socialrl.results import Person
 from socialrl.steps.regions import read_rois
@@ -55,7 +56,7 @@ def glm(
             return
         runs = [run for run in runs if run.label not in set(excluded["level"])]
 
-    trialwise = work.read(person.file("signals.tsv")) if signals else None
+    trialwise = _read_signals(work, person, settings, signals) if signals else None
     inputs = [
         first_level.RunInputs(
             run.label,
@@ -89,6 +90,21 @@ def glm(
         if rois:
             work.write(person.file("desc-rois_timeseries.tsv", run.label), series, **clock)
     _write_quality(work, person, fitted)
+
+
+def _read_signals(
+    work: Workspace, person: Person, settings: FirstLevel, signals: list[str]
+) -> pd.DataFrame:
+    """With `use: best`, `signals` are those of any model, and the winner may lack some."""
+    trialwise = work.read(person.file("signals.tsv"))
+    wanted = {m.column for event in settings.events.values() for m in event.modulators}
+    if lacking := sorted(wanted.intersection(signals).difference(trialwise)):
+        model = work.read_json(person.file("signals.json"))["Model"]
+        raise UserError(
+            f"The best model, {model}, has no signal {lacking[0]!r} to modulate by. Name a model "
+            "that has it in `behavior.use`, or choose other modulators."
+        )
+    return trialwise
 
 
 def _retroicor(work: Workspace, person: Person, run: Run, settings: Physio) -> pd.DataFrame:

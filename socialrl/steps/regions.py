@@ -23,7 +23,7 @@ class Grid:
 def regions(
     work: Workspace, *, grid: Grid, mask: Path | None, run_masks: list[Path], named: Rois
 ) -> None:
-    settings = FirstLevel.model_construct(mask=mask)  # type: ignore[call-arg]
+    settings = FirstLevel.model_construct(mask=mask)
     brain = first_level.default_mask(settings, grid.space, grid, run_masks)
     work.write_image(results.MASK, np.asarray(brain.dataobj), grid.affine, Space=grid.space)
     for name, weights in rois.weights(named, grid.affine, grid.shape, grid.space).items():

@@ -10,12 +10,12 @@ import pandas as pd
 
 from socialrl import behavior, first_level
 from socialrl.behavior import analyses, svo
+from socialrl.bids import entities_of
 from socialrl.config import Config
 from socialrl.config.behavior import Behavior
 from socialrl.config.first_level import FirstLevel
 from socialrl.config.trials import ColumnSource
 from socialrl.dataset import study
-from socialrl.dataset.bids import entities_of
 from socialrl.dataset.events import read_trials_and_events
 from socialrl.dataset.findings import Findings
 from socialrl.dataset.folders import open_folders, results_problems

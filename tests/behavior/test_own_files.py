@@ -106,6 +106,16 @@ def test_a_value_changed_behind_a_compiled_function_is_refused():
         behavior.trajectories(TRIALS, model, {})
 
 
+def test_results_depend_on_the_users_modules_that_a_model_imports(tmp_path, monkeypatch):
+    path = edited(tmp_path, "out.pe = trial.outcome", "out.pe = utility(trial.outcome)")
+    path.write_text(path.read_text() + "import numpy\nfrom lab_code import utility\n")
+    (tmp_path / "lab_code.py").write_text("import lab_units\ndef utility(x):\n    return x\n")
+    (tmp_path / "lab_units.py").write_text("import math\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    found = behavior.user_files(Behavior(paradigm="bandit", models=[str(path)]))
+    assert found == [tmp_path / "lab_code.py", tmp_path / "lab_units.py", path]
+
+
 JOB = """
 import pandas as pd
 from socialrl import behavior

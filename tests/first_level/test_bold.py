@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from socialrl import first_level, images, physio
 from socialrl.errors import UserError
-from socialrl.first_level.resources import PYTHON_MB
+from socialrl.plan import costs
 from tests.first_level import helpers as h
 
 SHAPE, N = (7, 6, 5), 110
@@ -243,8 +243,8 @@ def test_the_memory_estimate_covers_a_fit():
     first_level.fit_participant([bold] * 3, design, h.whole(bold), config)
     peak_mb = tracemalloc.get_traced_memory()[1] / 1e6
     tracemalloc.stop()
-    headers = [SimpleNamespace(shape=bold.shape, affine=bold.affine, n_scans=100, tr=0.8)] * 3
-    estimate = first_level.estimate_resources(headers, config).mem_mb - PYTHON_MB
+    headers = [SimpleNamespace(n_scans=100, tr=0.8)] * 3
+    estimate = costs.glm(bold, headers, config).memory_mb
     assert peak_mb < estimate < 5 * peak_mb
 
 

@@ -9,6 +9,7 @@ import pytest
 from socialrl import physio
 from socialrl.config.physio import Physio
 from socialrl.errors import UserError
+from socialrl.physio.recordings import Recording, describe
 from tests.physio.synthetic import N_SCANS, TIMES, TR, beat_times, body, cardiac_error, write
 
 
@@ -140,12 +141,17 @@ def test_bad_sidecars(tmp_path, sidecar, words):
     assert words in problem
 
 
-def test_a_malformed_sidecar_is_not_passed_over_for_an_inherited_one(tmp_path):
-    (tmp_path / "func").mkdir()
-    write(tmp_path, body(0, 5))
-    path = write(tmp_path / "func", body(0, 5))
-    next((tmp_path / "func").glob("*.json")).write_text('{"StartTime": -3,}')
-    assert "not a valid JSON" in physio.problems([path], 5, Physio())[0]
+def test_sidecars_are_inherited_and_a_malformed_one_is_not_passed_over(tmp_path):
+    path = tmp_path / "sub-01/func/sub-01_task-x_run-01_physio.tsv.gz"
+    path.parent.mkdir(parents=True)
+    general = '{"SamplingFrequency": 50, "StartTime": 0, "Columns": ["cardiac"]}'
+    (tmp_path / "physio.json").write_text(general)
+    (tmp_path / "task-x_run-1_physio.json").write_text('{"StartTime": -3}')
+    (tmp_path / "task-x_run-2_physio.json").write_text('{"StartTime": -9}')
+    (tmp_path / "task-x_old_physio.json").write_text('{"SamplingFrequency": 9}')
+    assert describe(path) == Recording(path, 50, -3, ["cardiac"])
+    (tmp_path / "sub-01/sub-01_task-x_physio.json").write_text('{"StartTime": -4,}')
+    assert "not valid JSON" in physio.problems([path], 5, Physio())[0]
 
 
 @pytest.mark.parametrize(

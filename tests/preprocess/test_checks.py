@@ -127,13 +127,6 @@ def test_names_are_fmripreps():
     assert files.confounds == Path(f"{stem}_desc-confounds_timeseries.tsv")
 
 
-def test_more_runs_ask_for_more_time_but_not_memory(t1w, bold):
-    one, five = (
-        preprocess.resources(t1w, [RawRun(bold, SIDECAR)] * n, Preprocess()) for n in (1, 5)
-    )
-    assert five.runtime_minutes > one.runtime_minutes and five.mem_mb == one.mem_mb
-
-
 def test_import_is_light_and_turns_telemetry_off():
     code = (
         "import os, sys, socialrl.preprocess;"

@@ -8,8 +8,8 @@ import pandas as pd
 from socialrl.behavior.analyses.choices import Choices, level_labels, mean_by
 from socialrl.config.behavior import Behavior
 from socialrl.config.exclude import Exclude
+from socialrl.results import EXCLUSION_COLUMNS
 
-COLUMNS = ["participant_id", "scope", "level", "rule", "value", "threshold"]
 RANDOM_MODEL = "biased_random"
 NOTHING_LEFT = "no_usable_trials"
 
@@ -138,5 +138,7 @@ def without(
 
 
 def _table(rows: list[tuple]) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=COLUMNS).astype({"value": float, "threshold": float})
+    table = pd.DataFrame(rows, columns=EXCLUSION_COLUMNS).astype(
+        {"value": float, "threshold": float}
+    )
     return table.sort_values("participant_id", kind="stable", ignore_index=True)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from socialrl import results
-from socialrl.group.atlases import is_mni
+from socialrl.images import is_mni
 from socialrl.report import slices
 from socialrl.report.blocks import Block, Plot, Section, Table, Text
 from socialrl.report.findings import clusters_of, describe_voxels, significant_clusters

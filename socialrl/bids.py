@@ -6,13 +6,11 @@ Only names are parsed by bids2table. Its sidecar reader passes over malformed JS
 
 import json
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
-
-from bids2table import parse_bids_entities
 
 from socialrl.errors import UserError
 from socialrl.tables import require_file
@@ -104,7 +102,7 @@ class Layout:
             raise UserError(f"{key}: {root} is not a folder. Paths start at the config's folder.")
         folders = [root / only] if only else sorted(root.glob("sub-*"))
         people = {folder.name: list(_walk(folder)) for folder in folders if folder.is_dir()}
-        return cls(root, list(_parse(root, "task-")), people)
+        return cls(root, list(_shared(root)), people)
 
     def files(self) -> Iterator[BidsFile]:
         return (file for files in self.people.values() for file in files)
@@ -132,17 +130,31 @@ class Layout:
 
     def sidecar(self, participant_id: str, entities: Entities, suffix: str = "bold") -> dict:
         """The metadata of a file with these entities, by the BIDS inheritance principle."""
-        applying = [
-            file
-            for file in (*self.shared, *self.people.get(participant_id, []))
-            if file.extension == ".json"
-            and file.suffix == suffix
-            and is_within(file.entities, {"run": "1"} | entities)
-        ]
-        merged: dict = {}
-        for file in sorted(applying, key=lambda file: file.specificity):
-            merged |= read_json(file.path)
-        return merged
+        return _inherited([*self.shared, *self.people.get(participant_id, [])], entities, suffix)
+
+
+def sidecar_of(path: Path) -> dict:
+    """The metadata of one file. Outside a participant's folder, nothing is inherited."""
+    own, folders = _parse(path), path.absolute().parents
+    person = next((f for f in folders[:3] if path.name.startswith(f"{f.name}_")), None)
+    if person and person.name.startswith("sub-"):
+        return _inherited([*_shared(person.parent), *_walk(person)], own.entities, own.suffix)
+    beside = path.with_name(path.name.split(".")[0] + ".json")
+    return read_json(beside) if beside.exists() else {}
+
+
+def _inherited(files: Iterable[BidsFile], entities: Entities, suffix: str) -> dict:
+    applying = [
+        file
+        for file in files
+        if file.extension == ".json"
+        and file.suffix == suffix
+        and is_within(file.entities, {"run": "1"} | entities)
+    ]
+    merged: dict = {}
+    for file in sorted(applying, key=lambda file: file.specificity):
+        merged |= read_json(file.path)
+    return merged
 
 
 def filtered(
@@ -202,18 +214,30 @@ def _walk(folder: Path) -> Iterator[BidsFile]:
     for level in (folder, *sorted(folder.glob("ses-*"))):
         for place in (level, level / "func", level / "beh", level / "anat"):
             if place.is_dir():
-                yield from _parse(place, "sub-")
+                yield from _files_in(place, of_a_person=True)
 
 
-def _parse(folder: Path, prefix: str) -> Iterator[BidsFile]:
+def _shared(root: Path) -> Iterator[BidsFile]:
+    """Such as `task-x_bold.json` or `bold.json`, but not a stray `old_bold.json`."""
+    files = _files_in(root, of_a_person=False)
+    return (file for file in files if file.path.name.count("_") == len(file.entities))
+
+
+def _files_in(folder: Path, of_a_person: bool) -> Iterator[BidsFile]:
     try:
         names = sorted(os.listdir(folder))  # noqa: PTH208 - most names never need a Path
     except OSError as error:
         raise UserError(f"{folder}: {error.strerror}. Make the folder readable.") from None
     for name in names:
-        if name.startswith(prefix) and name.endswith(EXTENSIONS):
-            parts = parse_bids_entities(name)
-            suffix, extension = parts.pop("suffix", ""), parts.pop("ext", "")
-            if extension in EXTENSIONS:
-                entities = {k: normalised(v) for k, v in parts.items() if k != "sub"}
-                yield BidsFile(folder / name, entities, suffix, extension)
+        is_wanted = name.startswith("sub-") == of_a_person and name.endswith(EXTENSIONS)
+        if is_wanted and (file := _parse(folder / name)).extension in EXTENSIONS:
+            yield file
+
+
+def _parse(path: Path) -> BidsFile:
+    from bids2table import parse_bids_entities  # Slow to import, and most jobs never need it.
+
+    parts = parse_bids_entities(path.name)
+    suffix, extension = parts.pop("suffix", ""), parts.pop("ext", "")
+    entities = {key: normalised(value) for key, value in parts.items() if key != "sub"}
+    return BidsFile(path, entities, suffix, extension)

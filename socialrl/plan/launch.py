@@ -36,10 +36,11 @@ TARGETS = {
 }
 """The parts of an analysis that can be asked for, and their last rules."""
 
-# What steps import as they run. Local jobs share these, where a rule has several.
+# What steps import as they run. Jobs on one machine share these, where there are several.
 _IMPORTS = {
-    # A new process runs the main script's imports again, so both commands are here.
-    "any": ["snakemake.cli", "socialrl.cli", "socialrl.plan.study", "numba"],
+    "any": ["socialrl.plan.study", "numba"],
+    # A new process runs the main script's imports again.
+    "commands": ["snakemake.cli", "socialrl.cli"],
     "signals": ["socialrl.behavior.fitting", "socialrl.behavior.trialwise"],
     "glm": ["nilearn.glm", "neurokit2", "bids2table", "socialrl.first_level.one_pass"],
     "voxel_test": ["formulaic", "scipy.sparse.csgraph"],
@@ -136,11 +137,19 @@ def begin(plan: Plan, rules: Iterable[str], on_cluster: bool, logger: Any) -> No
     if on_cluster:  # Compute nodes may have no writable home.
         os.environ["XDG_CACHE_HOME"] = str(work / "cache")
     repeated = [rule for rule, count in Counter(rules).items() if count > 1 and not on_cluster]
-    running.warm_up(name for rule in ["any", *repeated] for name in _IMPORTS.get(rule, ()))
+    _warm_up("any", "commands", *repeated)
     if "--verbose" not in sys.argv:
         plan.progress = ProgressFilter(on_cluster)
         logger.addFilter(plan.progress)
         atexit.register(plan.progress.close)
+
+
+def begin_on_node(rules: Iterable[str]) -> None:
+    _warm_up("any", *rules)
+
+
+def _warm_up(*names: str) -> None:
+    running.warm_up(module for name in names for module in _IMPORTS.get(name, ()))
 
 
 def print_findings(plan: Plan) -> None:

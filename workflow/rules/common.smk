@@ -12,6 +12,8 @@ if workflow.is_main_process:
     only_power = set(getattr(workflow.dag_settings, "targets", ())) == {"power"}
     with_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
     PLAN = launch.prepare(launch.config_file(workflow.configfiles), only_power, with_conda)
+else:
+    launch.begin_on_node(workflow.dag_settings.allowed_rules)
 
 # The rerun records belong with the results, whatever --directory says.
 workflow.overwrite_workdir = None
@@ -46,6 +48,17 @@ def described(stem, field):
     return lambda wildcards: records.describe(stem.format(**wildcards))[field]
 
 
+def needs(stem):
+    def of_job(wildcards):
+        # Else each job of a group starts another Snakemake. Profiles do not reach the nodes, and
+        # these settings exist only once the Snakefile has been read.
+        if not workflow.is_main_process:
+            workflow.execution_settings.use_threads = True
+        return described(stem, "needs")(wildcards)
+
+    return of_job
+
+
 def doubled_on_retry(stem, field):
     return lambda wildcards, attempt: described(stem, field)(wildcards) * 2 ** (attempt - 1)
 
@@ -54,14 +67,14 @@ def declare(name, group=None, local=False, environment=None):
     """Declare the rule for the jobs of one step. Each job's inputs and resources are in its files."""
     stem = f"jobs/{name}/{{key}}.{{digest}}"
 
-    # Snakemake itself forks local jobs from a process that has the libraries loaded.
-    if workflow.is_main_process and not environment:
+    # Jobs are forked from a process that has the libraries loaded, unless conda must start them.
+    if not environment:
 
         rule:
             name:
                 name
             input:
-                described(stem, "needs"),
+                needs(stem),
             output:
                 stem + ".done",
             log:
@@ -82,7 +95,7 @@ def declare(name, group=None, local=False, environment=None):
             name:
                 name
             input:
-                described(stem, "needs"),
+                needs(stem),
             output:
                 stem + ".done",
             log:

@@ -46,6 +46,7 @@ ROI_ANOVA = "rois/anova.tsv"
 ROBUSTNESS = "robustness/choices.tsv"
 ROBUST_FINDINGS = "robustness/findings.tsv"
 TRAIT_CONFOUNDS = "robustness/trait_confounds.tsv"
+CONFOUND_MEASURES = "robustness/measures.tsv"
 PREDICTION_ERRORS = "robustness/prediction_errors.tsv"
 NEURAL_MODEL_SELECTION = "robustness/model_selection.tsv"
 

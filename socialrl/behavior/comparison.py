@@ -11,6 +11,8 @@ from socialrl.config.behavior import Behavior
 from socialrl.errors import UserError
 
 POOLED = "all"
+TIE = 1e-3
+"""Log evidences that differ by less are those of algebraically equal models."""
 
 
 def evidence_table(fits: pd.DataFrame, models: list[str]) -> pd.DataFrame:
@@ -24,6 +26,12 @@ def evidence_table(fits: pd.DataFrame, models: list[str]) -> pd.DataFrame:
 def winner(evidence: pd.DataFrame) -> str:
     """The most frequent model; of equals, the first."""
     return str(select(evidence)["frequency"].round(6).idxmax())
+
+
+def equal_models(evidence: pd.DataFrame, model: str) -> pd.Index:
+    """A model and those that fit everyone just as it does."""
+    same = np.isclose(evidence, evidence[[model]], rtol=0, atol=TIE).all(axis=0)
+    return evidence.columns[same]
 
 
 def choose_model(fits: pd.DataFrame, settings: Behavior) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from socialrl.behavior.comparison import evidence_table, winner
+from socialrl.behavior.comparison import TIE, equal_models, evidence_table, winner
 from socialrl.behavior.compiler import CompiledModel
 from socialrl.behavior.layout import Layout
 from socialrl.behavior.methods import Fit, fit_group
@@ -21,9 +21,6 @@ from socialrl.errors import UserError
 from socialrl.seeds import random_stream
 
 __all__ = ["Recovered", "draw_parameters", "recover"]
-
-# Log evidences that differ by less are those of algebraically equal models.
-TIE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -40,6 +37,8 @@ class Recovered:
     regressors: pd.DataFrame
     # Says so if the study's winner also wins on another model's data; else empty.
     caution: str
+    # The models that could not be simulated and refitted, each with the reason.
+    omissions: list[str]
 
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
@@ -89,18 +88,17 @@ def recover(
         layouts = [Layout(space.models[name], compiled[name], g.played.session) for g in games]
         return fit_group(layouts, settings, seed, threads)
 
-    points, tracking, evidence = [], [], {}
-    for name, model in space.models.items():
+    def players_of(name: str) -> list[_Game]:
+        model = space.models[name]
         layouts = [Layout(model, compiled[name], session) for _, session in seats]
         known = {} if fits is None else rows_by_session(fits, model, space)
         population, games = Population(layouts, known.values()), []
         for (player, session), layout in zip(seats, layouts, strict=True):
             stream = random_stream(seed, "recovery", name, player, *session.level)
             games.append(_Game(player, *population.player(layout, offers, stream)))
-        for number, (game, fit) in enumerate(zip(games, refit(name, games), strict=True)):
-            if not fit.estimate.failed:
-                points += [(name, number + 1, *point) for point in _points(game, fit)]
-                tracking += [(name, *pair) for pair in _tracking(game, fit)]
+        return games
+
+    def compare(games: list[_Game]) -> pd.DataFrame:
         few = [game for game in games if game.player < options.compared_players]
         rows = [
             (game.player, other, fit.log_evidence)
@@ -108,7 +106,20 @@ def recover(
             for game, fit in zip(few, refit(other, few), strict=True)
         ]
         table = pd.DataFrame(rows, columns=["participant_id", "model", "log_evidence"])
-        evidence[name] = evidence_table(table, list(space.models))
+        return evidence_table(table, list(space.models))
+
+    points, tracking, evidence, omissions = [], [], {}, []
+    for name in space.models:
+        try:
+            games = players_of(name)
+            refits, evidence[name] = refit(name, games), compare(games)
+        except UserError as error:  # A model that fits the real choices need not be able to play.
+            omissions.append(f"{name} is left out of the recovery. {error}")
+            continue
+        for number, (game, fit) in enumerate(zip(games, refits, strict=True)):
+            if not fit.estimate.failed:
+                points += [(name, number + 1, *point) for point in _points(game, fit)]
+                tracking += [(name, *pair) for pair in _tracking(game, fit)]
 
     table = pd.DataFrame(points, columns=["model", "player", "parameter", "true", "fitted"])
     best = None if fits is None else winner(evidence_table(fits, list(space.models)))
@@ -119,6 +130,7 @@ def recover(
         confusion=_confusion(evidence),
         regressors=_regressors(tracking, options.poor_below),
         caution=_caution(evidence, best) if best else "",
+        omissions=omissions,
     )
 
 
@@ -172,24 +184,20 @@ def _regressors(tracking: list[tuple[str, str, float]], poor_below: float) -> pd
     return summary.assign(poor=summary["r"] < poor_below).reset_index()
 
 
-def _group_winners(evidence: pd.DataFrame) -> np.ndarray:
-    """Which models win the random-effects selection: the best, and any that equal it."""
-    return np.isclose(evidence, evidence[[winner(evidence)]], rtol=0, atol=TIE).all(axis=0)
+def _group_winners(evidence: pd.DataFrame) -> pd.Index:
+    """The models that win the random-effects selection: the best, and any that equal it."""
+    return equal_models(evidence, winner(evidence))
 
 
 def _confusion(evidence: dict[str, pd.DataFrame]) -> pd.DataFrame:
     """Each player counts for the model with the highest evidence; equal models share the count."""
-    tables = []
+    rows = []
     for simulated, table in evidence.items():
-        best = table.ge(table.max(axis=1) - TIE, axis=0)
-        shares = best.div(best.sum(axis=1), axis=0).mean().to_numpy()
-        columns = {
-            "simulated": simulated,
-            "fitted": table.columns,
-            "p_fitted_given_simulated": shares,
-        }
-        tables.append(pd.DataFrame(columns).assign(wins_group=_group_winners(table), n=len(table)))
-    confusion = pd.concat(tables, ignore_index=True)
+        best, winners = table.ge(table.max(axis=1) - TIE, axis=0), _group_winners(table)
+        shares = best.div(best.sum(axis=1), axis=0).mean().items()
+        rows += [(simulated, name, share, name in winners, len(table)) for name, share in shares]
+    columns = ["simulated", "fitted", "p_fitted_given_simulated", "wins_group", "n"]
+    confusion = pd.DataFrame(rows, columns=columns)
     shares = confusion["p_fitted_given_simulated"]
     inverted = shares / shares.groupby(confusion["fitted"]).transform("sum")
     confusion.insert(3, "p_simulated_given_fitted", inverted)
@@ -199,7 +207,7 @@ def _confusion(evidence: dict[str, pd.DataFrame]) -> pd.DataFrame:
 def _caution(evidence: dict[str, pd.DataFrame], best: str) -> str:
     mistaken = []
     for simulated, table in evidence.items():
-        winners = table.columns[_group_winners(table)]
+        winners = _group_winners(table)
         if best in winners and simulated not in winners:
             mistaken.append(simulated)
     if not mistaken:

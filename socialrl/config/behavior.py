@@ -84,3 +84,7 @@ class Behavior(TrialSource):
     """Gives a parameter one value per level of a column, such as `{alpha: agent}`."""
     fit_by: Columns = []
     """Fits each level of these columns separately."""
+
+    def for_fitting(self) -> "Behavior":
+        """Without the keys that only say how to read the trials."""
+        return Behavior(**self.model_dump(exclude=set(TrialSource.model_fields)))

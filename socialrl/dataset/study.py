@@ -32,7 +32,7 @@ def load_study(config: Config, *, ants_on_path: bool = True) -> Study:
     """
     found = Findings()
     with found.collecting():
-        found.problems += results_problems(config, _input_files(config))
+        found.problems += results_problems(config, input_files(config))
     with found.collecting():
         study = _read(config, found)
         check_preprocessing(config, study, ants_on_path, found)
@@ -44,7 +44,7 @@ def load_study(config: Config, *, ants_on_path: bool = True) -> Study:
 def _read(config: Config, found: Findings) -> Study:
     raw, derived, task = open_folders(config, found)
     people = find_people(config, raw, derived, found)
-    trials, events = read_trials_and_events(config, people, _mentioned(config), found)
+    trials, events = read_trials_and_events(config, people, mentioned(config), found)
     scans, ids = Scans(), people.ids
     if config.first_level and (derived or config.preprocess):
         scans = read_runs(config, config.first_level, people, events, found)
@@ -57,7 +57,7 @@ def _read(config: Config, found: Findings) -> Study:
         trials = trials[trials["participant_id"].isin(ids)].reset_index(drop=True)
 
     table = people.table[people.table["participant_id"].isin(ids)]
-    covariates = _mentioned(config, "group", "behavior_analyses", "roi_analyses")
+    covariates = mentioned(config, "group", "behavior_analyses", "roi_analyses")
     found.problems += covariate_problems(table, covariates, participants_path(config))
     participants = typed(table.sort_values("participant_id").reset_index(drop=True))
     if trials is not None and config.behavior and config.behavior.table:
@@ -73,23 +73,23 @@ def _read(config: Config, found: Findings) -> Study:
         excluded_runs=scans.excluded,
         exclusions=exclusions.sort_values("participant_id", kind="stable", ignore_index=True),
         task=task,
-        simulated=_is_simulated(config),
+        simulated=is_simulated(config),
         notes=found.notes,
     )
 
 
-def _is_simulated(config: Config) -> bool:
+def is_simulated(config: Config) -> bool:
     table = config.behavior.table if config.behavior else None
     folders = [config.bids, config.derivatives, *(table.parents if table else ())]
     return any("socialrl.simulate" in generated_by(folder) for folder in folders if folder)
 
 
-def _input_files(config: Config) -> list[Path]:
+def input_files(config: Config) -> list[Path]:
     settings = config.model_dump(exclude={"results"})
     return [value for value in _leaves(settings) if isinstance(value, Path)]
 
 
-def _mentioned(config: Config, *sections: str) -> set[str]:
+def mentioned(config: Config, *sections: str) -> set[str]:
     """The words in the settings of some sections; by default of all but the columns' mapping."""
     settings = config.model_dump(
         include=set(sections) or None, exclude={"behavior": {"columns"}}, exclude_defaults=True

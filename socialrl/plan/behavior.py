@@ -8,7 +8,6 @@ from socialrl.behavior.files import is_file
 from socialrl.behavior.space import load_space
 from socialrl.config.behavior import Behavior
 from socialrl.config.exclude import Exclude
-from socialrl.config.trials import TrialSource
 from socialrl.jobs.job import Job
 from socialrl.plan.cohort import Cohort
 from socialrl.steps import behavior as steps
@@ -31,7 +30,7 @@ def plan_behavior(cohort: Cohort) -> BehaviorJobs:
     config, trials = cohort.config, cohort.trials
     if not config.behavior:
         return BehaviorJobs()
-    settings = Behavior(**config.behavior.model_dump(exclude=set(TrialSource.model_fields)))
+    settings = config.behavior.for_fitting()
     rules = Exclude(random_responding=config.exclude.random_responding)
     one_by_one = bool(config.first_level) and _is_per_person(settings, rules)
     step = partial(

@@ -1,10 +1,12 @@
 """The jobs that ask whether the findings can be trusted."""
 
+from contextlib import suppress
 from functools import partial
 
 from socialrl import behavior, results
 from socialrl.config import Config
 from socialrl.config.behavior import Behavior
+from socialrl.errors import UserError
 from socialrl.jobs.job import Job
 from socialrl.plan.behavior import COMPILE_SECONDS, SECONDS_PER_TRIAL_AND_MODEL, BehaviorJobs
 from socialrl.plan.cohort import Cohort
@@ -26,8 +28,12 @@ def plan_trust(
         jobs += _recovery(cohort, fitting, fitting.settings)
     if scans and tests.rois and tests.t_contrasts and cohort.config.robustness.enabled:
         jobs.append(_robustness(cohort, fitting, scans, tests.rois))
-    if cohort.config.power or (cohort.config.results / results.POWER_CURVES).exists():
+    if cohort.config.power:
         jobs.append(plan_power(cohort.config))
+    elif (cohort.config.results / results.POWER_CURVES).exists():
+        # What `socialrl power` wrote is kept up to date, or removed if that is no longer possible.
+        with suppress(UserError):
+            jobs.append(plan_power(cohort.config))
     return jobs
 
 

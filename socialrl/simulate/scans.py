@@ -76,6 +76,17 @@ def simulate_confounds(n_scans: int, rng: np.random.Generator) -> pd.DataFrame:
     return table
 
 
+def autoregressive_noise(
+    shape: tuple[int, int], autocorrelation: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Scans x series of stationary first-order noise, with an SD of 1."""
+    noise = rng.standard_normal(shape, np.float32)
+    noise[1:] *= (1 - autocorrelation**2) ** 0.5
+    for scan in range(1, len(noise)):
+        noise[scan] += autocorrelation * noise[scan - 1]
+    return noise
+
+
 def simulate_series(
     brain: Brain,
     planted: list[tuple[np.ndarray, np.ndarray]],
@@ -102,10 +113,7 @@ def simulate_series(
         ]
     courses, sizes = (np.array(part, np.float32) for part in zip(*sources, strict=True))
 
-    percent = rng.standard_normal((n_scans, n_voxels), np.float32)
-    percent[1:] *= (1 - AUTOCORRELATION**2) ** 0.5
-    for scan in range(1, n_scans):
-        percent[scan] += AUTOCORRELATION * percent[scan - 1]
+    percent = autoregressive_noise((n_scans, n_voxels), AUTOCORRELATION, rng)
     percent *= NOISE_PERCENT
     percent += courses.T @ sizes
     # NIfTI's order, so that writing the file does not have to transpose it.

@@ -11,7 +11,7 @@ from socialrl.jobs.workspace import Workspace
 from socialrl.steps.behavior import fitted_trials
 from socialrl.trust import marks
 
-_MIXED_MODELS = "behavior/mixed_models.tsv"
+_MIXED_MODELS = results.behavior_table("mixed_models")
 
 
 def recover(
@@ -21,10 +21,14 @@ def recover(
 
     trials, fits, _ = fitted_trials(work, trials, settings)
     found = recovery.recover(trials, fits, settings, options, seed, work.threads)
-    about = {"Players": options.players, "PoorBelow": options.poor_below}
+    about = {
+        "Players": options.players,
+        "PoorBelow": options.poor_below,
+        "Omissions": found.omissions,
+    }
     for name, table in found.tables.items():
         caution = {"Caution": found.caution} if name == "model_recovery" else {}
-        work.write(f"behavior/{name}.tsv", table, **about, **caution)
+        work.write(results.behavior_table(name), table, **about, **caution)
 
 
 def mark_tests(

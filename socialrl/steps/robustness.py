@@ -41,8 +41,11 @@ def vary_analysis(
     reported = robustness.Reported(model, settings, participants, estimates, tests, seed)
     learners = Learners(*fitted_trials(work, trials, learning), learning) if learning else None
     checked = robustness.check(reported, people(), learners, options.compare_models)
-    work.write(results.ROBUSTNESS, checked.choices, Alpha=settings.alpha)
+    work.write(
+        results.ROBUSTNESS, checked.choices, Alpha=settings.alpha, Omissions=checked.omissions
+    )
     work.write(results.ROBUST_FINDINGS, checked.findings)
     work.write(results.TRAIT_CONFOUNDS, checked.trait_confounds)
+    work.write(results.CONFOUND_MEASURES, checked.measures)
     work.write(results.PREDICTION_ERRORS, checked.prediction_errors)
     work.write(results.NEURAL_MODEL_SELECTION, checked.model_selection)

@@ -8,6 +8,7 @@ import pandas as pd
 from socialrl.config.first_level import FirstLevel
 from socialrl.trust import variants
 from socialrl.trust.learners import Learners
+from socialrl.trust.omissions import Omissions
 from socialrl.trust.prediction_errors import Split, split_errors
 
 MEDIAN = "group-median parameters"
@@ -34,7 +35,7 @@ class Alternatives:
 
 
 def find_alternatives(
-    glm: FirstLevel, expressions: Mapping[str, str], learners: Learners | None
+    glm: FirstLevel, expressions: Mapping[str, str], learners: Learners | None, omitted: Omissions
 ) -> Alternatives:
     """There are none unless a model's signals reach the GLM."""
     used = variants.columns_used(glm)
@@ -42,14 +43,14 @@ def find_alternatives(
         return Alternatives()
     glms = {MEDIAN: Alternative(glm, learners.at_median(used), expressions)}
 
-    in_parts, splits = split_errors(glm, learners.models[learners.in_use].prediction_errors)
+    in_parts, splits = split_errors(glm, learners.prediction_errors)
     if splits:
         parts = {name: name for split in splits.values() for name in split.regressors}
-        needed = {name for split in splits.values() for name in (split.signal, *split.columns)}
-        trialwise = learners.by_person(learners.signals(learners.in_use, needed))
-        glms[IN_PARTS] = Alternative(in_parts, trialwise, parts)
+        with omitted.if_impossible("The test of prediction errors"):
+            trialwise = learners.errors_and_parts({split.signal for split in splits.values()})
+            glms[IN_PARTS] = Alternative(in_parts, learners.by_person(trialwise), parts)
 
-    if not (runner_up := learners.runner_up()):
+    if not (runner_up := learners.runner_up(used)):
         return Alternatives(glms, splits=splits)
     lacking = learners.lacking(runner_up, used)
     wanted = variants.possible(expressions, glm, lacking)

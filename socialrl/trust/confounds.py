@@ -7,8 +7,9 @@ import pandas as pd
 
 from socialrl import first_level, group, rois
 from socialrl.config.group import Group, GroupTest
-from socialrl.errors import UserError
+from socialrl.first_level.design import ROUNDING
 from socialrl.trust.marks import roles
+from socialrl.trust.omissions import Omissions
 
 MODEL_FIT, HEAD_MOTION = "model fit", "head motion"
 COLUMNS = [
@@ -45,22 +46,22 @@ def trait_tests(settings: Group, participants: pd.DataFrame) -> dict[str, GroupT
 
 
 def associations(
-    measured: pd.DataFrame, participants: pd.DataFrame, settings: Group
+    measured: pd.DataFrame, participants: pd.DataFrame, settings: Group, omitted: Omissions
 ) -> pd.DataFrame:
     """Each trait test with a measure in place of the BOLD. `measured` is people x measures.
 
     Missing a confound is the worse error here, so the p values are two-sided and uncorrected.
     """
-    long = measured.rename_axis(index="participant_id", columns="roi").stack().rename("effect")
-    values = long.dropna().reset_index().assign(contrast="measure")
+    varying = measured.loc[:, measured.max() - measured.min() > ROUNDING * measured.abs().max()]
+    # Centred, because a term such as `comt[Met/Met]` compares a mean with zero.
+    centred = (varying - varying.mean()).rename_axis("participant_id").reset_index()
+    long = centred.melt("participant_id", var_name="roi", value_name="effect")
+    values = long.dropna().assign(contrast="measure")
     rows: list[dict] = []
     for name, test in sorted(trait_tests(settings, participants).items()) if len(values) else ():
         test = test.model_copy(update={"contrasts": None, "within": [], "tail": "both"})
         alone = settings.model_copy(update={"tests": {name: test}})
-        try:
+        with omitted.if_impossible(f"The search for confounds of {name}"):
             rows += rois.test(values, participants, alone, permute=False).to_dict("records")
-        except UserError:  # A trait that nobody asked about may have a level of one member.
-            if name in settings.tests:
-                raise
     table = pd.DataFrame(rows, columns=["roi", *COLUMNS]).dropna(subset="p")
     return table.assign(measure=table["roi"], flagged=table["p"] <= settings.alpha)[COLUMNS]

@@ -5,13 +5,15 @@ regressors. Whole designs would not: a model without some signal would win in ev
 does not need that signal, by its smaller penalty alone.
 """
 
-from collections.abc import Iterator, Mapping
+import itertools
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
 from socialrl import behavior, first_level
 from socialrl.config.first_level import FirstLevel
+from socialrl.errors import UserError
 from socialrl.first_level.names import basis_suffixes
 from socialrl.trust import variants
 from socialrl.trust.learners import Learners
@@ -25,7 +27,10 @@ class Rivals:
 
     def __init__(self, glm: FirstLevel, learners: Learners | None) -> None:
         self.glm = glm
-        self.evidence: dict[tuple[str, str, str], pd.Series] = {}
+        self.in_use = learners.in_use if learners else None
+        self.rois: list[str] = []
+        self.evidence: dict[tuple[str, str, str], np.ndarray] = {}
+        """By regressor, person and model, a value for each of `rois`."""
         self.models: dict[str, dict[str, str]] = {}
         """By regressor and model, the end of the name of that model's column."""
         self.trialwise: dict[str, pd.DataFrame] = {}
@@ -48,22 +53,27 @@ class Rivals:
             self.trialwise = learners.by_person(pd.concat(tables, axis=1))
 
     def add(self, person: str, glm: Glm, design: first_level.Design) -> None:
-        """Someone is left out if a model could not be fitted to them."""
         if not self.models:
             return
         trialwise = self.trialwise[person]
         for regressor, endings in self.models.items():
             gaps = trialwise[[self.signals[regressor] + end for end in endings.values()]].isna()
             if (gaps.any(axis=1) != gaps.all(axis=1)).any():
-                return
+                raise UserError("The models' signals do not cover the same trials.")
         # Convolving all versions in one design costs little more than convolving one.
-        with_all = replace(glm, signals=[*glm.signals, *trialwise.columns.drop("trial")])
-        columns = with_all.changed(self._with_every_version(), trialwise).design()
-        for regressor, endings in self.models.items():
-            for model, ending in endings.items():
-                exchanged = self._exchange(design, columns, regressor, ending)
-                table = first_level.series_evidence(glm.fit(exchanged))
-                self.evidence[regressor, person, model] = table.set_index("roi")["log_evidence"]
+        columns = glm.changed(self._with_every_version(), trialwise).design()
+
+        def evidence(design: first_level.Design) -> np.ndarray:
+            return first_level.series_evidence(glm.fit(design))["log_evidence"].to_numpy()
+
+        self.rois, reported = list(glm.series[0]), evidence(design)
+        self.evidence |= {
+            (regressor, person, model): reported
+            if model == self.in_use
+            else evidence(self._exchange(design, columns, regressor, ending))
+            for regressor, endings in self.models.items()
+            for model, ending in endings.items()
+        }
 
     def _with_every_version(self) -> FirstLevel:
         events = {}
@@ -87,26 +97,24 @@ class Rivals:
             if term.unsplit == regressor + suffix
         }
         names = [term.name for term in design.terms]
-        taken = [theirs.get(name, name) for name in names]
+        position = {term.name: number for number, term in enumerate(columns.terms)}
+        taken = [position[theirs.get(name, name)] for name in names]
         runs = [
-            replace(run, task=source.task[taken].set_axis(names, axis=1))
+            replace(run, task=pd.DataFrame(source.task.to_numpy()[:, taken], columns=names))
             for run, source in zip(design.runs, columns.runs, strict=True)
         ]
         return replace(design, runs=runs)
 
     def select(self) -> pd.DataFrame:
         """Random-effects selection for each regressor and ROI, over the people who have the ROI."""
-        return pd.DataFrame(_selections(self.evidence), columns=COLUMNS)
-
-
-def _selections(evidence: Mapping[tuple[str, str, str], pd.Series]) -> Iterator[dict]:
-    if not evidence:
-        return
-    table = pd.concat(evidence, names=["regressor", "participant_id", "model"])
-    for (regressor, roi), values in table.groupby(["regressor", "roi"]):
-        if len(wide := values.droplevel(["regressor", "roi"]).unstack().dropna()):
-            sums = wide.sum()
-            selected = behavior.select(wide).assign(log_evidence=sums - sums.max(), n=len(wide))
-            yield from (
-                selected.assign(regressor=regressor, roi=roi).reset_index().to_dict("records")
-            )
+        rows: list[dict] = []
+        keys = pd.MultiIndex.from_tuples(self.evidence, names=["regressor", "person", "model"])
+        table = pd.DataFrame(list(self.evidence.values()), keys, self.rois)
+        for (regressor, own), roi in itertools.product(table.groupby("regressor"), self.rois):
+            if len(wide := own[roi].droplevel("regressor").unstack().dropna()):
+                sums = wide.sum()
+                selected = behavior.select(wide).assign(log_evidence=sums - sums.max(), n=len(wide))
+                rows += (
+                    selected.assign(regressor=regressor, roi=roi).reset_index().to_dict("records")
+                )
+        return pd.DataFrame(rows, columns=COLUMNS)

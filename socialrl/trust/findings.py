@@ -71,16 +71,26 @@ class Retests:
         for finding in findings.to_dict("records"):
             row = {key: finding[key] for key in KEYS}
             row |= again.get((finding["sample"], finding["roi"]), {})
-            holds = row.get("p_corrected", 1) <= self.settings.alpha and _agree(finding, row)
-            verdict = HOLDS if holds else FAILS
-            notes = "; ".join(filter(None, [choice.note, note])) or None
-            yield row | {"choice": choice.name, "verdict": verdict, "note": notes}
+            if pd.isna(row.get("p_corrected")):
+                # That a finding cannot be tested without one person does speak against it.
+                verdict = FAILS if choice.name == LEAVE_ONE_OUT else DOES_NOT_APPLY
+                notes = [choice.note, note or "too few people have an estimate"]
+            else:
+                holds = row["p_corrected"] <= self.settings.alpha and _agree(finding, row)
+                verdict, notes = HOLDS if holds else FAILS, [choice.note]
+            yield row | {
+                "choice": choice.name,
+                "verdict": verdict,
+                "note": "; ".join(filter(None, notes)) or None,
+            }
 
     def _retest(self, estimates: pd.DataFrame, test: str, contrast: str) -> tuple[dict, str | None]:
         """The results by sample and ROI, or why there are none."""
         alone = self.settings.tests[test].model_copy(update={"contrasts": [contrast]})
         settings = self.settings.model_copy(update={"tests": {test: alone}})
         needed = estimates[estimates["contrast"].isin(operands(contrast))]
+        if needed.empty:
+            return {}, None
         try:
             table = rois.test(needed, self.participants, settings, self.seed)
         except UserError as error:  # such as a genotype that is left with one member

@@ -4,18 +4,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-import numpy as np
 import pandas as pd
 
 from socialrl import behavior
 from socialrl.behavior.analyses.people import model_parameters
-from socialrl.behavior.comparison import evidence_table
+from socialrl.behavior.comparison import equal_models, evidence_table
 from socialrl.behavior.model import Sign
 from socialrl.config.behavior import Behavior
 from socialrl.errors import UserError
-
-# Log evidences that differ by less are those of algebraically equal models.
-_TIE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -39,20 +35,36 @@ class Learners:
         own = self.signal_names(self.in_use) - self.signal_names(model)
         return sorted(own.intersection(columns))
 
-    def runner_up(self) -> str | None:
-        """The most frequent model that differs from the one in use."""
+    def runner_up(self, columns: Collection[str]) -> str | None:
+        """The most frequent of the other models that have some of the signals among `columns`."""
         evidence = evidence_table(self.fits, list(self.models))
-        same = np.isclose(evidence, evidence[[self.in_use]], rtol=0, atol=_TIE).all(axis=0)
-        if same.all():
-            return None
-        return str(behavior.select(evidence)["frequency"].round(6)[~same].idxmax())
+        wanted = self.signal_names(self.in_use).intersection(columns)
+        others = evidence.columns.difference(equal_models(evidence, self.in_use), sort=False)
+        if rivals := [model for model in others if wanted & self.signal_names(model)]:
+            return str(behavior.select(evidence)["frequency"].round(6)[rivals].idxmax())
+        return None
+
+    @property
+    def prediction_errors(self) -> dict[str, tuple[str, str]]:
+        """Those that the model in use declares, with their outcome and expectation."""
+        return dict(self.models[self.in_use].prediction_errors)
 
     def signals(self, model: str, columns: Collection[str]) -> pd.DataFrame:
-        """A row per trial, with those columns that are signals or parts of a prediction error."""
+        """A row per trial, with those of the columns that are the model's signals."""
         table = behavior.signals(self.trials, self.fits, model, self.settings)
-        kept = table[sorted(self.signal_names(model).intersection(columns))]
-        parts = {name for pair in self.models[model].prediction_errors.values() for name in pair}
-        return kept.join(self.trials[sorted(parts.intersection(columns) - set(kept))])
+        return table[sorted(self.signal_names(model).intersection(columns))]
+
+    def errors_and_parts(self, errors: Collection[str]) -> pd.DataFrame:
+        """A row per trial. A part that is a column of the trials counts where an error does."""
+        parts = {part for error in errors for part in self.prediction_errors[error]}
+        table = self.signals(self.in_use, {*errors, *parts})
+        if unknown := sorted(parts - {*table, *self.trials}):
+            raise UserError(
+                f"Model {self.in_use!r} names {unknown[0]!r} in `prediction_errors`, which is "
+                "neither one of its signals nor a column of the trials."
+            )
+        counts = table[sorted(errors)].notna().any(axis=1)
+        return table.join(self.trials.loc[counts, sorted(parts - set(table))])
 
     def by_person(self, trialwise: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """Each participant's rows, with the `trial` that joins them to events."""
@@ -70,7 +82,8 @@ class Learners:
         names = [name for name in names if not isinstance(declared.get(name), Sign)]
         levels = [rows[column] for column in ("model", *self.settings.fit_by)]
         fits = self.fits.loc[rows.index].copy()
-        fits[names] = rows[names].groupby(levels).transform("median")
+        for name in names:
+            fits[name] = rows[name].groupby(levels).transform("median")
         return self._signals_if_possible(fits, columns)
 
     def _signals_if_possible(

@@ -46,7 +46,7 @@ class Pilot:
 
 def read_pilot(config: Config) -> Pilot:
     found = Findings()
-    found.problems += results_problems(config, study._input_files(config))
+    found.problems += results_problems(config, study.input_files(config))
     config = config.model_copy(update={"derivatives": None})
     with found.collecting():
         pilot = _read(config, found)
@@ -63,7 +63,7 @@ def _read(config: Config, found: Findings) -> Pilot:
         raise UserError("Power needs one person's trials or events. Check `exclude` and `filters`.")
     if config.behavior:
         config = config.model_copy(update={"behavior": _unplayed(config.behavior, people)})
-    trials, events = read_trials_and_events(config, people, study._mentioned(config), found)
+    trials, events = read_trials_and_events(config, people, study.mentioned(config), found)
     found.raise_problems()
     participants = typed(people.table.sort_values("participant_id", ignore_index=True))
     if trials is not None:
@@ -71,7 +71,7 @@ def _read(config: Config, found: Findings) -> Pilot:
         if trials["missed"].all():  # Nobody has played yet.
             trials = trials.assign(missed=False)
             events = {key: table.assign(missed=False) for key, table in events.items()}
-        participants = with_constants(participants, trials, study._mentioned(config))
+        participants = with_constants(participants, trials, study.mentioned(config))
     if "svo" not in (config.power.traits if config.power else ()):
         scores = svo.score(read_svo(config, people.roster, people.ids, people.excluded, found))
         participants = analyses.covariates(participants, svo_scores=scores, svo_settings=config.svo)
@@ -91,7 +91,7 @@ def _read(config: Config, found: Findings) -> Pilot:
     }
     trials = pd.DataFrame() if trials is None else trials
     return Pilot(
-        participants, trials, runs, copies, None in known.values(), study._is_simulated(config)
+        participants, trials, runs, copies, None in known.values(), study.is_simulated(config)
     )
 
 

@@ -14,7 +14,6 @@ from socialrl.config.behavior_analyses import BehaviorAnalyses
 from socialrl.config.first_level import FirstLevel
 from socialrl.config.group import GroupTest
 from socialrl.config.power import Power
-from socialrl.config.trials import TrialSource
 from socialrl.errors import UserError, suggest
 from socialrl.group.contrasts import require_contrast
 from socialrl.trust import players, samples, variants
@@ -65,13 +64,10 @@ class PlannedStudy:
 
 def plan(config: Config) -> PlannedStudy:
     """Reads the pilot, and raises one error with all that stands in the way."""
-    learning = config.behavior and Behavior(
-        **config.behavior.model_dump(exclude=set(TrialSource.model_fields))
-    )
     study = PlannedStudy(
         read_pilot(config),
         config.power or Power(),
-        learning,
+        config.behavior.for_fitting() if config.behavior else None,
         config.behavior_analyses,
         config.first_level,
         dict(config.group.tests) if config.first_level else {},

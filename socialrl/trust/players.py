@@ -15,6 +15,7 @@ from socialrl.config.power import Power
 from socialrl.dataset import with_signals
 from socialrl.first_level.expressions import Joint, parse
 from socialrl.seeds import random_stream
+from socialrl.simulate.scans import autoregressive_noise
 from socialrl.trust import variants
 from socialrl.trust.pilot import Pilot
 
@@ -130,7 +131,9 @@ def scan(
         stream, series = random_stream(seed, "power", "noise", player), []
         patterns = {c: _unit_response(designs[0], c, expressions) for c in contrasts}
         for run in designs[0].runs:
-            noise = autocorrelated_noise((len(run.times), NOISE_SERIES), options, stream)
+            shape = len(run.times), NOISE_SERIES
+            unit_noise = autoregressive_noise(shape, options.autocorrelation, stream)
+            noise = options.noise_percent * unit_noise.astype(float)
             planted = {c: noise[:, 0] + run.task.to_numpy() @ p for c, p in patterns.items()}
             series.append(pd.DataFrame(dict(zip(noise_names, noise.T, strict=True)) | planted))
         model = variants.Glm([], series, glm, signals).fit(designs[-1])
@@ -162,14 +165,3 @@ def _unit_response(
                 weights[part] = weights.get(part, 0) + sign * weight * direction
     slopes = [weights.get(term.name, weights.get(term.unsplit, 0)) for term in design.terms]
     return np.array(slopes) / (sum(weight**2 for weight in weights.values()) or np.nan)
-
-
-def autocorrelated_noise(
-    shape: tuple[int, int], options: Power, stream: np.random.Generator
-) -> np.ndarray:
-    """Scans x series of stationary first-order autoregressive noise."""
-    from scipy.signal import lfilter
-
-    innovations = stream.normal(0, options.noise_percent, shape)
-    innovations[1:] *= np.sqrt(1 - options.autocorrelation**2)
-    return lfilter([1], [1, -options.autocorrelation], innovations, axis=0)

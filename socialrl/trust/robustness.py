@@ -10,11 +10,13 @@ import pandas as pd
 from socialrl import first_level, group
 from socialrl.config.first_level import FirstLevel
 from socialrl.config.group import Group
+from socialrl.errors import UserError
 from socialrl.trust import confounds, findings, prediction_errors, variants
 from socialrl.trust.alternatives import IN_PARTS, MEDIAN, RUNNER_UP, Alternatives, find_alternatives
 from socialrl.trust.evidence import Rivals
 from socialrl.trust.findings import Choice
 from socialrl.trust.learners import Learners
+from socialrl.trust.omissions import Omissions
 from socialrl.trust.variants import Glm
 
 NATIVE = "native modulators"
@@ -48,6 +50,9 @@ class Checked:
     trait_confounds: pd.DataFrame
     prediction_errors: pd.DataFrame
     model_selection: pd.DataFrame
+    measures: pd.DataFrame
+    """A row per person: what `trait_confounds` tests."""
+    omissions: list[str]
 
 
 def check(
@@ -57,31 +62,37 @@ def check(
     compare_models: bool = True,
 ) -> Checked:
     """`people` yields each one's ID, GLM and design in turn, so only one is held at a time."""
-    others = find_alternatives(reported.glm, reported.expressions, learners)
-    refits = _Refits(reported, others)
+    omitted = Omissions()
+    others = find_alternatives(reported.glm, reported.expressions, learners, omitted)
+    refits = _Refits(reported, others, omitted)
     rivals = Rivals(reported.glm, learners if compare_models else None)
     for person, glm, design in people:
         refits.add(person, glm, design)
-        rivals.add(person, glm, design)
+        with omitted.if_impossible("The comparison of models in the ROIs", person):
+            rivals.add(person, glm, design)
 
     measured = pd.DataFrame.from_dict(refits.measures, "index")
     if learners:
         measured[confounds.MODEL_FIT] = learners.pseudo_r2()
-    associated = confounds.associations(measured, reported.participants, reported.group)
-    errors = _prediction_errors(reported, others, refits)
+    associated = confounds.associations(measured, reported.participants, reported.group, omitted)
+    errors = _prediction_errors(reported, others, refits, omitted)
     found = findings.significant(reported.tests, reported.group)
     retests = findings.Retests(found, reported.participants, reported.group, reported.seed)
     estimates = reported.estimates.drop(columns="effect_native")
     choices = retests.table(estimates, list(_choices(reported, others, refits)))
-    summary = findings.summarise(choices, partial(_cautions, reported, associated, errors))
-    return Checked(choices, summary, associated, errors, rivals.select())
+    doubts = (table.to_dict("records") for table in (associated, errors))
+    summary = findings.summarise(choices, partial(_cautions, reported, *doubts))
+    measures = measured.rename_axis("participant_id").reset_index()
+    return Checked(
+        choices, summary, associated, errors, rivals.select(), measures, omitted.sentences()
+    )
 
 
 class _Refits:
     """Gathers what the other GLMs give."""
 
-    def __init__(self, reported: Reported, others: Alternatives) -> None:
-        self.expressions, self.others = reported.expressions, others
+    def __init__(self, reported: Reported, others: Alternatives, omitted: Omissions) -> None:
+        self.expressions, self.others, self.omitted = reported.expressions, others, omitted
         self.modulators = variants.all_modulators(reported.glm)
         self.measures: dict[str, dict[str, float]] = {}
         self._estimates: dict[str, dict[str, pd.DataFrame]] = defaultdict(dict)
@@ -92,7 +103,9 @@ class _Refits:
             model = glm.fit(variants.without_physiology(design))
             self._estimate(NO_PHYSIOLOGY, person, model, self.expressions)
         for name, other in self.others.glms.items():
-            if person in other.trialwise:
+            with self.omitted.if_impossible(f"The GLM with {name}", person):
+                if person not in other.trialwise:
+                    raise UserError("On their trials, these parameters give impossible beliefs.")
                 model = glm.changed(other.settings, other.trialwise[person]).fit()
                 self._estimate(name, person, model, other.expressions)
 
@@ -116,17 +129,13 @@ def _choices(reported: Reported, others: Alternatives, refits: _Refits) -> Itera
     native = reported.estimates.drop(columns="effect").rename(columns={"effect_native": "effect"})
     yield Choice(NATIVE, native, has_no_modulator)
 
-    median = refits.estimates(MEDIAN)
-    lost = sorted(set(refits.measures) - set(median["participant_id"]))
-    note = f"the medians lead to impossible beliefs in {', '.join(lost)}" if lost else None
-    no_median = None if len(median) else note if others.glms else _NO_MODEL
-    yield Choice(MEDIAN, median, lambda _: no_median, note)
+    yield Choice(MEDIAN, refits.estimates(MEDIAN), lambda _: None if others.glms else _NO_MODEL)
 
     lacking, runner_up = ", ".join(others.lacking), others.glms.get(RUNNER_UP)
 
     def lacks_the_signal(contrast: str) -> str | None:
         if not others.runner_up:
-            return "there is no other model" if others.glms else _NO_MODEL
+            return "no other model has these signals" if others.glms else _NO_MODEL
         if runner_up and set(group.operands(contrast)) <= set(runner_up.expressions):
             return None
         return f"{others.runner_up} has no {lacking}"
@@ -143,37 +152,40 @@ def _choices(reported: Reported, others: Alternatives, refits: _Refits) -> Itera
     )
 
 
-def _prediction_errors(reported: Reported, others: Alternatives, refits: _Refits) -> pd.DataFrame:
-    rows = []
-    for regressor, split in others.splits.items():
-        tests = prediction_errors.tests_of(regressor, reported.group, reported.glm)
-        table = prediction_errors.opposite_signs(
-            refits.estimates(IN_PARTS), reported.participants, split, tests, reported.group
-        )
+def _prediction_errors(
+    reported: Reported, others: Alternatives, refits: _Refits, omitted: Omissions
+) -> pd.DataFrame:
+    rows, estimates = [], refits.estimates(IN_PARTS)
+    for regressor, split in others.splits.items() if len(estimates) else ():
         trialwise = others.glms[IN_PARTS].trialwise.values()
         weighted = any(prediction_errors.is_weighted(split, own) for own in trialwise)
-        rows += table.assign(regressor=regressor, weighted=weighted).to_dict("records")
+        tests = prediction_errors.tests_of(regressor, reported.group, reported.glm)
+        with omitted.if_impossible(f"The test of {regressor} as a prediction error"):
+            table = prediction_errors.opposite_signs(
+                estimates, reported.participants, split, tests, reported.group
+            )
+            rows += table.assign(regressor=regressor, weighted=weighted).to_dict("records")
     return pd.DataFrame(rows, columns=prediction_errors.COLUMNS)
 
 
 def _cautions(
-    reported: Reported, associated: pd.DataFrame, errors: pd.DataFrame, finding: dict
+    reported: Reported, associated: list[dict], errors: list[dict], finding: dict
 ) -> list[str]:
     """What speaks against a finding, apart from the choices under which it fails."""
 
-    def rows_of(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-        return table[(table[keys] == pd.Series(finding)[keys]).all(axis=1)]
+    def rows_of(rows: list[dict], *keys: str) -> list[dict]:
+        return [row for row in rows if all(row[key] == finding[key] for key in keys)]
 
     relevant = [*map(confounds.spread_of, reported.modulators(finding["contrast"]))]
     relevant += [confounds.MODEL_FIT, confounds.HEAD_MOTION]
     cautions = [
-        f"the trait also predicts {row.measure}"
-        for row in rows_of(associated, ["test", "sample"]).itertuples()
-        if row.flagged and row.measure in relevant
+        f"the trait also predicts {row['measure']}"
+        for row in rows_of(associated, "test", "sample")
+        if row["flagged"] and row["measure"] in relevant
     ]
     regressor = prediction_errors.error_behind(finding["contrast"], reported.glm)
     return cautions + [
-        f"not shown to be a prediction error ({row.reading})"
-        for row in rows_of(errors, ["test", "sample", "roi"]).itertuples()
-        if row.regressor == regressor and not row.passes
+        "not shown to be a prediction error"
+        for row in rows_of(errors, "test", "sample", "roi")
+        if row["regressor"] == regressor and not row["passes"]
     ]

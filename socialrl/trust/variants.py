@@ -26,8 +26,9 @@ class Glm:
 
     def changed(self, settings: FirstLevel, trialwise: pd.DataFrame) -> "Glm":
         """With other events and other values of the signals, which are joined by `trial`."""
+        signals = [*self.signals, *trialwise.columns.drop("trial")]
         inputs = [replace(run, events=with_signals(run.events, trialwise)) for run in self.inputs]
-        return replace(self, inputs=inputs, settings=settings)
+        return replace(self, inputs=inputs, settings=settings, signals=signals)
 
     def design(self) -> first_level.Design:
         return first_level.make_design(self.inputs, self.settings, self.signals)

@@ -35,8 +35,9 @@ class Recovered:
     confusion: pd.DataFrame
     # model, signal, r (the median player's), r_low (10th percentile), n, poor
     regressors: pd.DataFrame
-    # Says so if the study's winner also wins on another model's data; else empty.
-    caution: str
+    # The winner of the study's model comparison, and the other models on whose data it wins too.
+    winner: str | None
+    wins_on_data_of: list[str]
     # The models that could not be simulated and refitted, each with the reason.
     omissions: list[str]
 
@@ -129,7 +130,8 @@ def recover(
         trade_offs=_trade_offs(table),
         confusion=_confusion(evidence),
         regressors=_regressors(tracking, options.poor_below),
-        caution=_caution(evidence, best) if best else "",
+        winner=best,
+        wins_on_data_of=_mistaken_for(evidence, best),
         omissions=omissions,
     )
 
@@ -204,16 +206,6 @@ def _confusion(evidence: dict[str, pd.DataFrame]) -> pd.DataFrame:
     return confusion
 
 
-def _caution(evidence: dict[str, pd.DataFrame], best: str) -> str:
-    mistaken = []
-    for simulated, table in evidence.items():
-        winners = _group_winners(table)
-        if best in winners and simulated not in winners:
-            mistaken.append(simulated)
-    if not mistaken:
-        return ""
-    return (
-        f"{best} won this study's model comparison, but it also won on data simulated from "
-        f"{', '.join(mistaken)}. Its win is therefore no evidence against "
-        f"{'that model' if len(mistaken) == 1 else 'those models'}."
-    )
+def _mistaken_for(evidence: dict[str, pd.DataFrame], best: str | None) -> list[str]:
+    winners = {simulated: _group_winners(table) for simulated, table in evidence.items()}
+    return [simulated for simulated, own in winners.items() if best in own and simulated not in own]

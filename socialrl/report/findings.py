@@ -11,6 +11,7 @@ import pandas as pd
 from socialrl import results
 from socialrl.report import reasons
 from socialrl.report.stored import Stored, exceedance
+from socialrl.report.trust import cautions
 from socialrl.report.words import count, listing, number, p_equals
 
 BEHAVIOR_ALPHA = 0.05
@@ -97,6 +98,7 @@ def _models(stored: Stored) -> Iterator[Finding]:
         )
         other = is_model and best["name"] != stored.model
         caution = f"the analyses use {stored.model}, as the config asks" if other else ""
+        caution = "; ".join(filter(None, [is_model and cautions.of_winner(stored), caution]))
         question = f"Best of {len(rows)} " + ("models" if is_model else f"{partition} families")
         yield Finding("Models", question, result, decisive, caution=caution)
 
@@ -180,10 +182,11 @@ def _questions(stored: Stored, name: str) -> Iterator[tuple[str, str, pd.DataFra
         yield test, question, rows[is_joint] if is_joint.any() else rows, samples
 
 
-def _caution(stored: Stored, test: str, lost: str) -> str:
+def _caution(stored: Stored, test: str, contrast: str, lost: str, *more: str) -> str:
     """`lost` names what is significant on the standardised scale only."""
     scale = f"{lost}: significant only per SD of the modulator, not per unit" if lost else ""
-    return "; ".join(filter(None, [poorly_recovered(stored, "group.tests", test), scale]))
+    poor = [poorly_recovered(stored, "group.tests", test), cautions.of_modulators(stored, contrast)]
+    return "; ".join(filter(None, [*poor, scale, *more]))
 
 
 def _alone(samples: pd.Series) -> str:
@@ -209,7 +212,9 @@ def _rois(stored: Stored) -> Iterator[Finding]:
             alone = _alone(samples.loc[samples["p_corrected"] <= alpha, "sample"])
             result = f"no effect in {listing(null, 6, 'or')}{alone}"
         lost = listing(found.loc[found["p_corrected_native"] > alpha, "roi"], 6)
-        caution = _caution(stored, test, lost)
+        caution = _caution(
+            stored, test, rows["contrast"].iloc[0], lost, *cautions.of_rois(stored, found)
+        )
         yield Finding("ROIs", question, result, len(found) > 0, p, caution)
 
 
@@ -275,5 +280,5 @@ def _voxels(stored: Stored) -> Iterator[Finding]:
             standardised = samples[samples["scale"] == test["scale"]]
             result += _alone(standardised.loc[standardised["min_p_fwe"] <= test["alpha"], "sample"])
         lost = found and any(other["min_p_fwe"] > test["alpha"] for other in native)
-        caution = _caution(stored, name, "the clusters" * lost)
+        caution = _caution(stored, name, test["contrast"], "the clusters" * lost)
         yield Finding("Voxels", question, result, found, p, caution)

@@ -24,11 +24,12 @@ def recover(
     about = {
         "Players": options.players,
         "PoorBelow": options.poor_below,
+        "Winner": found.winner,
+        "WinsOnDataOf": found.wins_on_data_of,
         "Omissions": found.omissions,
     }
     for name, table in found.tables.items():
-        caution = {"Caution": found.caution} if name == "model_recovery" else {}
-        work.write(results.behavior_table(name), table, **about, **caution)
+        work.write(results.behavior_table(name), table, **about)
 
 
 def mark_tests(

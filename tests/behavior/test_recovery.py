@@ -25,7 +25,7 @@ def test_advice_task_recovers_omega_and_zeta_but_not_kappa_and_theta(reference):
     signals = recovered.regressors.query("model == @best").set_index("signal")
     assert (signals["r"][["epsilon2", "epsilon3"]] > 0.9).all()
     # The prior of beta favours the volatility model, whatever made the data.
-    assert "simulated from hgf2_integrated. " in recovered.caution
+    assert (recovered.winner, recovered.wins_on_data_of) == (best, ["hgf2_integrated"])
 
 
 def test_distinct_models_are_told_apart_whatever_the_threads():
@@ -36,7 +36,7 @@ def test_distinct_models_are_told_apart_whatever_the_threads():
     recovered, again = (recover(trials, fits, settings, SMALL, threads=n) for n in (1, 2))
     for name, table in recovered.tables.items():
         pd.testing.assert_frame_equal(table, again.tables[name], check_exact=True)
-    assert recovered.caution == ""
+    assert recovered.wins_on_data_of == []
     confusion = recovered.confusion.set_index(["simulated", "fitted"])
     assert confusion.loc["q", "p_fitted_given_simulated"].tolist() == [0.5, 0, 0.5]
     assert confusion.loc["q", "wins_group"].tolist() == [True, False, True]

@@ -10,6 +10,7 @@ from pathlib import Path
 from socialrl import results
 from socialrl.report.methods import behavior, group, imaging, sample
 from socialrl.report.stored import Stored
+from socialrl.report.trust import methods as trust
 from socialrl.tables import read_result
 
 
@@ -29,11 +30,14 @@ PARTS: dict[str, Callable[[Stored], Iterable[str]]] = {
     "Participants": sample.participants,
     "Social value orientation": sample.orientation,
     "Learning models": behavior.models,
+    "Recovery": trust.recovery,
     "Behavioral analyses": behavior.analyses,
     "Preprocessing": imaging.preprocessing,
     "First-level model": imaging.first_level,
     "Group analyses": group.voxels,
     "Regions of interest": group.rois,
+    "Robustness": trust.robustness,
+    "Power": trust.power,
     "Software": _software,
 }
 

@@ -9,12 +9,17 @@ from socialrl.report.blocks import Link, Section
 from socialrl.report.html import Page, render
 from socialrl.report.stored import Stored
 from socialrl.report.study import behavior, models, overview, rois, voxels
+from socialrl.report.trust import power, recovery, robustness
 
 SECTIONS: list[Callable[[Stored], Section | None]] = [
     models.section,
+    recovery.models_section,
+    recovery.parameters_section,
     behavior.section,
     rois.section,
+    robustness.section,
     voxels.section,
+    power.section,
     overview.provenance,
 ]
 

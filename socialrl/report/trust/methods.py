@@ -2,22 +2,15 @@
 
 from socialrl import results
 from socialrl.report.stored import Stored
+from socialrl.report.trust.cautions import WAYS
 from socialrl.report.words import listing
-from socialrl.trust import findings, robustness
-
-_CHOICES = {
-    robustness.NATIVE: "with modulators in their native units",
-    robustness.MEDIAN: "with the group's median parameters",
-    robustness.RUNNER_UP: "with the runner-up model",
-    robustness.NO_PHYSIOLOGY: "without physiological regressors",
-    findings.LEAVE_ONE_OUT: "leaving out each participant",
-}
+from socialrl.trust import findings
 
 
 def recovery(stored: Stored) -> list[str]:
-    if not stored.has(results.PARAMETER_RECOVERY):
-        return []
     about, models = stored.sidecar(results.PARAMETER_RECOVERY), stored.table(results.MODEL_RECOVERY)
+    if models.empty:
+        return []
     sentences = [
         f"To assess recovery, {about['Players']} players of each model were simulated on the "
         "participants' trial sequences, with parameters distributed like the fitted ones, and were "
@@ -25,7 +18,7 @@ def recovery(stored: Stored) -> list[str]:
         "A parameter or signal counted as poorly recovered if its true and fitted values "
         f"correlated below r = {about['PoorBelow']:g}.",
     ]
-    if models["simulated"].nunique() > 1:
+    if models["fitted"].nunique() > 1:
         sentences.append(
             f"For model recovery, {models['n'].max()} players of each model were fitted with every "
             "model."
@@ -33,11 +26,12 @@ def recovery(stored: Stored) -> list[str]:
     return sentences
 
 
-def robustness_checks(stored: Stored) -> list[str]:
+def robustness(stored: Stored) -> list[str]:
     sentences = []
     if len(table := stored.table(results.ROBUSTNESS)):
         tried = set(table.loc[table["verdict"] != findings.DOES_NOT_APPLY, "choice"])
-        ways = listing(words for choice, words in _CHOICES.items() if choice in tried)
+        wording = WAYS | {findings.LEAVE_ONE_OUT: "without the most influential participant"}
+        ways = listing(words for choice, words in wording.items() if choice in tried)
         sentences.append(
             f"Each significant ROI effect was tested again {ways}; it counted as holding if it "
             "kept its direction and remained significant after the same correction."

@@ -1,4 +1,4 @@
-"""The page's section on what simulated players show about the fits."""
+"""The page's sections on what simulated players show about the fits."""
 
 from collections.abc import Iterator
 
@@ -16,11 +16,17 @@ MOST_PANELS = 20
 STRONG_TRADE_OFF = 0.5
 
 
-def section(stored: Stored) -> Section | None:
+def models_section(stored: Stored) -> Section | None:
+    if not stored.has(results.MODEL_RECOVERY):
+        return None
+    omissions = [Text(text, "look") for text in stored.sidecar(results.MODEL_RECOVERY)["Omissions"]]
+    return Section("Model recovery", [*omissions, *_models(stored)])
+
+
+def parameters_section(stored: Stored) -> Section | None:
     if not stored.has(results.PARAMETER_RECOVERY):
         return None
-    parts = (_parameters, _regressors, _models)
-    return Section("Recovery", [block for part in parts for block in part(stored)])
+    return Section("Parameter recovery", [*_parameters(stored), *_regressors(stored)])
 
 
 def _in_use(stored: Stored, name: str) -> pd.DataFrame:
@@ -113,6 +119,8 @@ def _scatter(rows: pd.DataFrame, points: pd.DataFrame) -> Plot:
 
 def _regressors(stored: Stored) -> Iterator[Block]:
     rows, glm = _in_use(stored, results.REGRESSOR_RECOVERY), stored.config.first_level
+    if rows.empty:
+        return
     is_used = rows["signal"].isin(list(all_modulators(glm).values()) if glm else [])
     poor = rows["poor"].astype(bool)
     if (is_used & ~poor).any():
@@ -124,7 +132,7 @@ def _regressors(stored: Stored) -> Iterator[Block]:
     table = Table(
         rows,
         "The correlation over trials of each fitted signal with the true one. A signal can be "
-        "right although a parameter behind it is lost. Modulators are in bold.",
+        "right although a parameter behind it is lost. The GLM's modulators are shaded.",
         {"signal": "Signal", "r": "Median player's r", "r_low": "10th percentile", "n": "Fits"},
         results.REGRESSOR_RECOVERY,
         strong=is_used,
@@ -135,18 +143,30 @@ def _regressors(stored: Stored) -> Iterator[Block]:
 
 def _models(stored: Stored) -> Iterator[Block]:
     table = stored.table(results.MODEL_RECOVERY)
-    names = list(table["simulated"].unique())
+    names, about = list(table["fitted"].unique()), stored.sidecar(results.MODEL_RECOVERY)
     if len(names) < 2:
         return
-    if caution := stored.sidecar(results.MODEL_RECOVERY).get("Caution"):
-        yield Text(caution, "look")
+    if rivals := about["WinsOnDataOf"]:
+        yield Text(
+            f"{about['Winner']} leads this study's model comparison, but it also won on data "
+            f"simulated from {listing(rivals)}. Its lead is therefore no evidence against "
+            f"{'that model' if len(rivals) == 1 else 'those models'}.",
+            "look",
+        )
+    else:
+        yield Text(
+            f"{about['Winner']}, which leads this study's model comparison, won on no data that "
+            "were simulated from a different model.",
+            "fine",
+        )
     figure, axes = figures.panels(1, 2, min(2.4 + 0.24 * len(names), 8), sharey=True)
     titles = {
         "p_fitted_given_simulated": "Which model wins, given the true one",
         "p_simulated_given_fitted": "Which model was true, given the winner",
     }
     for ax, (column, title) in zip(axes, titles.items(), strict=True):
-        shares = table.pivot(index="simulated", columns="fitted", values=column).loc[names, names]
+        shares = table.pivot(index="simulated", columns="fitted", values=column)
+        shares = shares.reindex(index=names, columns=names)
         ax.imshow(shares.to_numpy(float), vmin=0, vmax=1, cmap="Blues", aspect="auto")
         for (y, x), share in np.ndenumerate(shares.to_numpy(float)):
             if share >= 0.05:

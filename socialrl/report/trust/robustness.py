@@ -25,6 +25,7 @@ def section(stored: Stored) -> Section | None:
         "Robustness",
         [
             *_choices(stored),
+            *(Text(text, "look") for text in stored.sidecar(results.ROBUSTNESS)["Omissions"]),
             Section("What else goes with the traits", list(_confounds(stored))),
             Section("Is it a prediction error?", list(_prediction_errors(stored))),
             Section("Whose signals explain the ROIs", list(_models(stored))),
@@ -108,8 +109,8 @@ def _confounds(stored: Stored) -> Iterator[Block]:
         yield Text(
             f"Some trait tests also find an effect where no brain data enter ({pairs}). Each can "
             "make a trait effect by itself. For a modulator's SD, trust only what holds with "
-            "native modulators too; for fit or motion, see whether the effect remains with that "
-            "as a covariate.",
+            "native modulators too. For fit or motion, copy the measure from "
+            f"{results.CONFOUND_MEASURES} into the participants' table, and add it to the formula.",
             "look",
         )
     else:

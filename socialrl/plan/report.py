@@ -44,6 +44,7 @@ def plan_report(
             subjects=batch,
             learning=learning,
             limits=cohort.config.report,
+            units="%" if scans and scans.settings.scaling == "percent" else "a.u.",
             settings=scans.settings if scans and dropped else None,
         )
         needs = [fitting.summary, scans.contrasts.get(key) if scans else None]

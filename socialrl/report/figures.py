@@ -113,6 +113,10 @@ def legend_above(figure: Figure, axes: Iterable[Axes]) -> None:
         figure.legend(entries.values(), entries, loc="outside upper left", ncols=columns)
 
 
+def with_units(column: str) -> str:
+    return "SVO (degrees)" if column == "svo" else column
+
+
 def spread(n: int, width: float = 0.5) -> np.ndarray:
     """Sideways offsets that keep points apart, the same every time."""
     return width * ((np.arange(n) * 0.618034 + 0.5) % 1 - 0.5)

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,9 +18,12 @@ from socialrl.report.words import count, listing, number, p_equals
 BEHAVIOR_ALPHA = 0.05
 DECISIVE = 0.95
 """The exceedance probability from which a model has won."""
+TIE = 1e-3
+"""Models whose frequencies are this close lead together."""
 MOST_LINES = 12
 """Of findings under one heading in the terminal."""
 TERMINAL_WIDTH = 100
+_TEST_KEYS = ["test", "contrast", "scale", "sample"]
 
 
 class Finding(NamedTuple):
@@ -31,6 +35,7 @@ class Finding(NamedTuple):
     caution: str = ""
 
 
+@lru_cache(maxsize=1)
 def findings(stored: Stored) -> pd.DataFrame:
     """Of whichever results exist."""
     parts = (_models, _group_effects, _social, _rois, _anovas, _time_courses, _voxels)
@@ -42,7 +47,8 @@ def summary(folder: Path) -> str:
     stored = Stored(folder)
     lines = ["These results are from SIMULATED data."] * stored.simulated + _sample(stored)
     for analysis, rows in findings(stored).groupby("analysis", sort=False):
-        is_told = rows["positive"] | (analysis == "Models")
+        # What has no p, such as a test that could not be made, is not "not significant".
+        is_told = rows["positive"] | rows["p"].isna()
         told = [
             f"{row.question}: {row.result}" + (f" (caution: {row.caution})" if row.caution else "")
             for row in rows[is_told].itertuples()
@@ -72,7 +78,7 @@ def _sample(stored: Stored) -> list[str]:
     gone = reasons.excluded_people(exclusions)
     line = f"{len(analysed)} of {count(len(analysed) + len(gone), 'participant')} analysed."
     if len(gone):
-        line += f" Excluded: {listing(f'{n} for {why}' for why, n in gone.value_counts().items())}."
+        line += f" Excluded: {listing(f'{n} ({why})' for why, n in gone.value_counts().items())}."
     if parts := reasons.excluded_parts(exclusions):
         line += f" Left out of the others: {parts}."
     verdicts = stored.table(results.VERDICTS)
@@ -88,18 +94,20 @@ def _models(stored: Stored) -> Iterator[Finding]:
     for partition, rows in table[table["group"] == "all"].groupby("partition", sort=False):
         if len(rows) < 2:
             continue
-        best = rows.loc[rows["frequency"].round(6).idxmax()]
+        leaders = rows[rows["frequency"] >= rows["frequency"].max() - TIE]
+        best, names = leaders.iloc[0], list(leaders["name"])
         probability, is_model = exceedance(rows)[best.name], partition == "model"
         decisive = probability >= DECISIVE
-        name = best["name"] if decisive else f"no clear winner; {best['name']} leads"
+        ahead = f"{listing(names, most=3)} {'lead' if len(names) > 1 else 'leads'}"
+        name = best["name"] if decisive else f"no clear winner; {ahead}"
         result = (
             f"{name} (frequency {best['frequency']:.2f}, "
             f"{'protected ' * is_model}exceedance probability {probability:.2f})"
         )
-        other = is_model and best["name"] != stored.model
+        other = is_model and stored.model not in names
         caution = f"the analyses use {stored.model}, as the config asks" if other else ""
         caution = "; ".join(filter(None, [is_model and cautions.of_winner(stored), caution]))
-        question = f"Best of {len(rows)} " + ("models" if is_model else f"{partition} families")
+        question = f"Best of {len(rows)} " + ("models" if is_model else f"families, by {partition}")
         yield Finding("Models", question, result, decisive, caution=caution)
 
 
@@ -133,15 +141,17 @@ def _group_effects(stored: Stored) -> Iterator[Finding]:
             for row in found.itertuples()
         ]
         effects = [f"effect of {listing(parts)}"] * len(found[:1])
-        effects += [f"no effect of {listing(null['effect'], last='or')}"] * len(null[:1])
-        result = "; ".join(effects) or "could not be tested"
+        effects += [f"no significant effect of {listing(null['effect'], last='or')}"] * len(
+            null[:1]
+        )
+        result = "; ".join(effects) or "not tested: too few values"
         caution = poorly_recovered(stored, "behavior_analyses", name)
         yield Finding("Behavior", name, result, len(found) > 0, rows["p"].min(), caution)
 
 
 def _t_test(question: str, estimate: str, row: Any) -> Finding:
     statistics = f"t({number(row['df'])}) = {number(row['t'])}, {p_equals(row['p'])}"
-    result = f"{estimate} ({statistics})"
+    result = f"{estimate} ({statistics if pd.notna(row['p']) else 'too few values to test'})"
     return Finding("Behavior", question, result, row["p"] <= BEHAVIOR_ALPHA, row["p"])
 
 
@@ -152,15 +162,17 @@ def _social(stored: Stored) -> Iterator[Finding]:
             yield _t_test(question, number(row["estimate"]), row)
     for _, row in stored.table(results.behavior_table("gamma_by_class")).iterrows():
         if row["classified_by"] == "svo_class":
-            question, mean = f"Gamma of the {row['class']}", number(row["estimate"])
-            if row["se"] == 0:  # No t test is possible, or needed.
-                yield Finding("Behavior", question, f"{mean} in all {row['n']}", True)
+            question, mean = f"Gamma in {row['class']} people", number(row["estimate"])
+            if row["se"] == 0 and row["estimate"]:  # Without variance there is no t.
+                p = 2 * 0.5 ** row["n"]
+                result = f"{mean} in all {row['n']} (sign test, {p_equals(p)})"
+                yield Finding("Behavior", question, result, p <= BEHAVIOR_ALPHA, p)
             else:
                 yield _t_test(question, f"mean {mean}", row)
     for _, row in stored.table(results.behavior_table("performance_regression")).iterrows():
         if row["group"] == row["term"] == "all" and pd.notna(p := row["p_f"]):
             level = "" if row["condition"] == "all" else f" ({row['condition']})"
-            result = f"R2 = {row['r2']:.2f} (F = {number(row['f'])}, {p_equals(p)})"
+            result = f"R² = {row['r2']:.2f} (F = {number(row['f'])}, {p_equals(p)})"
             question = f"{row['measure']} on the parameters{level}"
             yield Finding("Behavior", question, result, p <= BEHAVIOR_ALPHA, p)
 
@@ -175,16 +187,23 @@ def _questions(stored: Stored, name: str) -> Iterator[tuple[str, str, pd.DataFra
     for (test, contrast), rows in parts:
         is_joint = rows["sample"] == "conjunction"
         samples = rows[~is_joint] if is_joint.any() else rows[:0]
-        tested = next(iter(rows.get("tested", pd.Series()).dropna()), test).split(" (")[0]
+        tested = tested_by(rows) or test
+        if " minus " not in tested:  # The levels of an F test give no direction.
+            tested = tested.split(" (")[0]
         wording = [str(contrast), tested]
         wording += [f"in each of {samples['sample'].nunique()} samples"] * is_joint.any().item()
         question = ", ".join(wording) + (f" [{test}]" if test not in tested.split() else "")
         yield test, question, rows[is_joint] if is_joint.any() else rows, samples
 
 
+def tested_by(rows: pd.DataFrame) -> str:
+    """What rows of the voxel or ROI tests say that they test, such as `slope of svo`."""
+    return next(iter(rows.get("tested", pd.Series()).dropna()), "")
+
+
 def _caution(stored: Stored, test: str, contrast: str, lost: str, *more: str) -> str:
     """`lost` names what is significant on the standardised scale only."""
-    scale = f"{lost}: significant only per SD of the modulator, not per unit" if lost else ""
+    scale = f"significant per SD of the modulator, but not per unit, in {lost}" if lost else ""
     poor = [poorly_recovered(stored, "group.tests", test), cautions.of_modulators(stored, contrast)]
     return "; ".join(filter(None, [*poor, scale, *more]))
 
@@ -199,7 +218,7 @@ def _rois(stored: Stored) -> Iterator[Finding]:
         found = rows[rows["p_corrected"] <= alpha]
         is_t = found["statistic"].astype(str).str.endswith("t")
         direction = found["stat"].gt(0).map({True: "positive", False: "negative"})
-        kinds = direction.where(is_t, "differs")
+        kinds = direction.where(is_t, found["pattern"].fillna("differs"))
         parts = [f"{kind} in {listing(names, 6)}" for kind, names in found["roi"].groupby(kinds)]
         null = rows.loc[rows["p_corrected"] > alpha, "roi"]
         if pd.isna(p):
@@ -210,7 +229,7 @@ def _rois(stored: Stored) -> Iterator[Finding]:
             )
         else:
             alone = _alone(samples.loc[samples["p_corrected"] <= alpha, "sample"])
-            result = f"no effect in {listing(null, 6, 'or')}{alone}"
+            result = f"no significant effect in {listing(null, 6, 'or')}{alone}"
         lost = listing(found.loc[found["p_corrected_native"] > alpha, "roi"], 6)
         caution = _caution(
             stored, test, rows["contrast"].iloc[0], lost, *cautions.of_rois(stored, found)
@@ -223,7 +242,8 @@ def _anovas(stored: Stored) -> Iterator[Finding]:
         if row.effect == "region x contrast":
             statistic = f"F({number(row.df1)}, {number(row.df2)}) = {number(row.f)}"
             found = row.p_gg <= stored.config.group.alpha
-            result = f"{'' if found else 'no '}interaction, {statistic}, {p_equals(row.p_gg)}"
+            answer = "interaction" if found else "no significant interaction"
+            result = f"{answer}, {statistic}, {p_equals(row.p_gg)}"
             yield Finding("ROIs", f"Region by contrast [{row.anova}]", result, found, row.p_gg)
 
 
@@ -235,6 +255,7 @@ def _time_courses(stored: Stored) -> Iterator[Finding]:
             if row.planned and row.measure == "difference":
                 question = f"{course.signal} in {row.roi} at {row.time:g} s, with {course.trait}"
                 result = f"r = {row.r:.2f}, {p_equals(row.p)}, uncorrected"
+                result = result if pd.notna(row.p) else "not tested: too few values"
                 yield Finding("ROIs", question, result, row.p <= stored.config.group.alpha, row.p)
 
 
@@ -250,8 +271,13 @@ def clusters_of(stored: Stored, test: Any) -> pd.DataFrame:
     clusters = stored.table(results.CLUSTERS)
     if clusters.empty:
         return clusters
-    keys = ["test", "contrast", "scale", "sample"]
-    return clusters[(clusters[keys].astype(str) == test[keys].astype(str)).all(axis=1)]
+    rows = _cluster_rows(stored).get(tuple(str(test[key]) for key in _TEST_KEYS), [])
+    return clusters.iloc[rows]
+
+
+@lru_cache(maxsize=1)
+def _cluster_rows(stored: Stored) -> dict[Any, Any]:
+    return stored.table(results.CLUSTERS)[_TEST_KEYS].astype(str).groupby(_TEST_KEYS).indices
 
 
 def describe_voxels(stored: Stored, test: Any) -> str:
@@ -280,5 +306,5 @@ def _voxels(stored: Stored) -> Iterator[Finding]:
             standardised = samples[samples["scale"] == test["scale"]]
             result += _alone(standardised.loc[standardised["min_p_fwe"] <= test["alpha"], "sample"])
         lost = found and any(other["min_p_fwe"] > test["alpha"] for other in native)
-        caution = _caution(stored, name, test["contrast"], "the clusters" * lost)
+        caution = _caution(stored, name, test["contrast"], "any voxel" * lost)
         yield Finding("Voxels", question, result, found, p, caution)

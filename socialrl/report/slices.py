@@ -21,6 +21,7 @@ SIGNED = LinearSegmentedColormap.from_list(
     "signed", ["#b5f0ff", "#2f9be0", "#1c3f8f", "#303030", "#9c2a00", "#f07c00", "#fff08a"]
 )
 """Brighter away from zero, to stand out on a grey brain."""
+UNSIGNED = LinearSegmentedColormap.from_list("unsigned", SIGNED(np.linspace(0.65, 1, 8)))
 OUTLINE = "#e04000"
 
 
@@ -47,7 +48,6 @@ class Cut:
 
     def sample(self, volume: Volume, step: float) -> np.ndarray:
         """The nearest voxels, with the top row first. NaN outside the volume."""
-        values, affine = volume
         steps = np.where(np.arange(3) == self.axis, voxel_mm(volume), step)
         counts = np.ceil(self.size / steps).astype(int)
         counts[self.axis] = counts[self.axis] if self.projected else 1
@@ -55,8 +55,24 @@ class Cut:
             c + mm * (np.arange(n) - n // 2)
             for c, mm, n in zip(self.centre, steps, counts, strict=True)
         ]
+        if not self.projected:
+            return self._strongest(volume, lines)
+        # Finer pixels would look through each column of voxels several times.
+        mm = voxel_mm(volume)
+        cells = [
+            np.floor((line - c) / mm + 0.5001) for line, c in zip(lines, self.centre, strict=True)
+        ]
+        coarse = [
+            c + mm * np.arange(n[0], n[-1] + 1) for c, n in zip(self.centre, cells, strict=True)
+        ]
+        across, up = ((cells[axis] - cells[axis][0]).astype(int) for axis in self.plane)
+        return self._strongest(volume, coarse)[::-1][np.ix_(up[::-1], across)]
+
+    def _strongest(self, volume: Volume, lines: list[np.ndarray]) -> np.ndarray:
+        """Along the axis, of the points that these x, y and z span."""
+        values, affine = volume
         x, y, z = np.ix_(*lines)
-        inside, indices = np.ones(counts, bool), []
+        inside, indices = np.ones([len(line) for line in lines], bool), []
         for row, length in zip(np.linalg.inv(affine), values.shape, strict=False):
             terms = [w * line for w, line in zip(row, (x, y, z), strict=False) if w]
             index = np.floor(sum(terms) + row[3] + 0.5001).astype(int)
@@ -156,7 +172,8 @@ class Mosaic:
         bar.yaxis.tick_right()
         bar.locator_params(axis="y", nbins=4)
         bar.tick_params(labelsize=8)
-        bar.text(6, 0.5, label, transform=bar.transAxes, rotation=90, va="center", size=8)
+        turn = 90 * (len(label) > 1)
+        bar.text(5.5, 0.5, label, transform=bar.transAxes, rotation=turn, va="center", size=8)
 
     def outline(self, values: np.ndarray, level: float, colour: str) -> None:
         if (values > level).any():

@@ -44,6 +44,10 @@ class Stored:
         return load_volume(self.folder / name)
 
     @cached_property
+    def mask(self) -> Any:
+        return self.volume(results.MASK)
+
+    @cached_property
     def config(self) -> Config:
         settings = (self.folder / results.RESOLVED_CONFIG).read_text()
         return Config.model_validate(yaml.safe_load(settings))
@@ -55,11 +59,13 @@ class Stored:
 
     @property
     def group_tests(self) -> dict[str, GroupTest]:
-        """Means first, since they are what the differences between people build on."""
-        tests = self.config.group.tests
-        return {
-            name: tests[name] for name in sorted(tests, key=lambda n: (tests[n].is_trait_test, n))
-        }
+        """Plain means first, since the other tests build on them."""
+
+        def place(item: tuple[str, GroupTest]) -> tuple[object, ...]:
+            name, test = item
+            return test.is_trait_test, bool(test.within), bool(test.by or test.where), name
+
+        return dict(sorted(self.config.group.tests.items(), key=place))
 
     @property
     def space(self) -> str:

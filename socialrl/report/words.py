@@ -27,7 +27,7 @@ def p_value(p: Any) -> str:
     if p < 0.001:
         return "< 0.001"
     digits = 3
-    while round(p, digits) in (0.001, 0.01, 0.05) and round(p, digits) != p and digits < 6:
+    while round(p, digits) in (0.001, 0.01, 0.05) and round(p, digits) < p and digits < 6:
         digits += 1
     return f"{p:.{digits}f}"
 

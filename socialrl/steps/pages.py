@@ -24,6 +24,7 @@ def page(
     subjects: list[Subject],
     learning: Learning | None,
     limits: Report,
+    units: str,
     settings: FirstLevel | None,
 ) -> None:
     """`settings` are given where motion has to be read from the confounds of dropped runs."""
@@ -31,7 +32,7 @@ def page(
 
     stored = Stored(work.results)
     for subject in subjects:
-        own = Own(stored, subject, learning)
+        own = Own(stored, subject, learning, units)
         runs = [run for run in subject.dropped_runs if run.label not in own.runs]
         dropped = _motion(work, runs, settings) if runs and settings else pd.DataFrame()
         made, verdict = participant_page(own, limits, dropped, work.simulated)

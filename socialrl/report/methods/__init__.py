@@ -4,6 +4,7 @@ Each part yields sentences, with `words.PARAGRAPH` between paragraphs. A work in
 listed if its citation stands in the text.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
@@ -42,6 +43,11 @@ PARTS: dict[str, Callable[[Stored], Iterable[str]]] = {
 }
 
 
+def _literal(text: str) -> str:
+    """Keeps users' labels from becoming HTML, links or formulas. Code is literal already."""
+    return re.sub(r"(`[^`]*`)|[<\[$]", lambda found: found[1] or f"\\{found[0]}", text)
+
+
 def methods(stored: Stored) -> str:
     blocks = ["# Methods"]
     if stored.simulated:
@@ -49,7 +55,7 @@ def methods(stored: Stored) -> str:
     blocks.append("*Add the ethics, the task and the acquisition, which socialrl does not know.*")
     for title, write in PARTS.items():
         if text := " ".join(write(stored)):
-            blocks += [f"## {title}", *(part.strip() for part in text.split("\n\n"))]
+            blocks += [f"## {title}", *(part.strip() for part in _literal(text).split("\n\n"))]
     text = "\n\n".join(filter(None, blocks))
     works = read_result(Path(__file__).with_name("references.tsv"))
     cited = sorted(work.reference for work in works.itertuples() if work.citation in text)

@@ -1,18 +1,20 @@
 """The learning models, and the analyses of behavior."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from socialrl import behavior, results
+from socialrl.behavior.files import is_file
+from socialrl.behavior.methods import STARTS_WITH_PRIOR, STARTS_WITHOUT
 from socialrl.config.behavior import Behavior
 from socialrl.report.stored import Stored
 from socialrl.report.words import PARAGRAPH, count, listing
 from socialrl.results import behavior_table
 
 PARADIGMS = {
-    "advice": "Models of advice-taking followed Diaconescu et al., 2017; those named hgf are "
-    "hierarchical Gaussian filters (Mathys et al., 2011).",
-    "self_other": "Models of learning for oneself and another followed Christopoulos & "
-    "King-Casas, 2015.",
+    "advice": "The models followed earlier ones of advice-taking (Diaconescu et al., 2017).",
+    "self_other": "The models followed earlier ones of learning for oneself and another "
+    "(Christopoulos & King-Casas, 2015).",
 }
 GROUP_EVIDENCE = (
     "Model evidence was Laplace's approximation under the group prior, penalised for that prior's "
@@ -20,7 +22,7 @@ GROUP_EVIDENCE = (
 )
 METHODS = {
     "ml": "by maximum likelihood. Model evidence was approximated by -BIC/2.",
-    "map": "by maximum a posteriori estimation. Model evidence was Laplace's approximation.",
+    "map": "by maximum a posteriori. Model evidence was Laplace's approximation.",
     "two_stage": "in two stages: by maximum likelihood, and then by maximum a posteriori under a "
     f"Gaussian prior made from everyone's first estimates. {GROUP_EVIDENCE}",
     "em": "under Gaussian group priors that were fitted by expectation-maximisation. "
@@ -36,18 +38,20 @@ def models(stored: Stored) -> Iterator[str]:
     each = f", separately by {listing(settings.fit_by)}" if settings.fit_by else ""
     models = count(len(names), "model")
     yield f"We fitted {models} to each participant's choices{each}: {listing(names)}."
-    if settings.paradigm in PARADIGMS:
-        yield PARADIGMS[settings.paradigm]
-    elif settings.paradigm == "bandit" and any(name.endswith("_d") for name in names):
-        yield "The parameter d, which weighs losses against wins, follows Kleberg et al., 2023."
-    reset = paradigm.reset if settings.reset is None else settings.reset
+    yield from _sources(settings, names)
+    reset = [*settings.fit_by, *(paradigm.reset if settings.reset is None else settings.reset)]
     yield (
-        f"Beliefs were reset with each {listing(reset)}."
+        f"Beliefs started afresh with each {listing(dict.fromkeys(reset))}."
         if reset
         else "Beliefs carried on across blocks and runs."
     )
     yield "Missed trials did not enter the likelihood."
-    yield f"From several seeded starting points, parameters were fitted {METHODS[settings.method]}"
+    without_prior = settings.method in ("ml", "two_stage")
+    starts = settings.starts or (STARTS_WITHOUT if without_prior else STARTS_WITH_PRIOR)
+    yield f"From {count(starts, 'start')}, parameters were fitted {METHODS[settings.method]}"
+    singular = fits["flags"].astype(str).str.contains("singular_hessian").sum()
+    if singular and settings.method != "ml":
+        yield f"In {count(singular, 'fit')} with a singular Hessian, it was -BIC/2."
     used = fits[fits["model"] == stored.model]
     flagged = (used["flags"].fillna("") != "").sum()
     yield (
@@ -58,6 +62,19 @@ def models(stored: Stored) -> Iterator[str]:
     if len(names) > 1:
         yield PARAGRAPH
         yield from _selection(stored)
+
+
+def _sources(settings: Behavior, names: list[str]) -> Iterator[str]:
+    starts = [*(settings.models or ()), *(variant.model for variant in settings.variants.values())]
+    own = sorted({Path(name).name for name in (settings.paradigm, *starts) if is_file(name)})
+    if settings.paradigm in PARADIGMS and not all(map(is_file, settings.models or [""])):
+        yield PARADIGMS[settings.paradigm]
+    if any(name.startswith("hgf") for name in names):
+        yield "Those named hgf are hierarchical Gaussian filters (Mathys et al., 2011)."
+    if settings.paradigm == "bandit" and {"both_d", "chosen_d", "printed_d"} & set(names):
+        yield "The parameter d weighs losses against wins (Kleberg et al., 2023)."
+    if own:
+        yield f"*Describe what you defined in {listing(f'`{name}`' for name in own)}.*"
 
 
 def _priors(model: behavior.Model, settings: Behavior) -> Iterator[str]:
@@ -77,7 +94,10 @@ def _priors(model: behavior.Model, settings: Behavior) -> Iterator[str]:
     if free:
         yield f"Its free parameters were {listing(free)}."
         if settings.method != "ml":
-            yield "Priors were Gaussian in logit space given two bounds, and log space given one."
+            yield (
+                "Priors were Gaussian, and their SDs apply, on the logit of a parameter with two "
+                "bounds and on the log of a parameter with one."
+            )
     if fixed:
         yield f"We fixed {listing(fixed)}."
 
@@ -89,7 +109,7 @@ def _selection(stored: Stored) -> Iterator[str]:
         "with protected exceedance probabilities (Rigoux et al., 2014)."
     )
     if partitions := [name for name in table["partition"].unique() if name != "model"]:
-        yield f"Model families were compared by {listing(partitions)} (Penny et al., 2010)."
+        yield f"Families of models ({listing(partitions)}) were compared too (Penny et al., 2010)."
     if table["group"].nunique() > 1:
         yield f"This was done for everyone, and within each {stored.config.behavior_analyses.by}."
     chosen = stored.json(results.CHOSEN_MODEL)["ByComparison"]
@@ -120,7 +140,10 @@ def analyses(stored: Stored) -> Iterator[str]:
     if has("advice_cue_test"):
         yield "Advice-taking at the weakest and the strongest cue was compared by a paired t test."
     if has("gamma_by_class"):
-        yield "Gamma was tested against zero within each class of participants."
+        yield (
+            "Gamma was tested against zero in each class of participants by a t test, or by a sign "
+            "test where all had the same value."
+        )
     if has("preference_tests"):
         yield "The share of prosocial choices was tested against a half within each SVO class."
     if has("learning_curves") and settings.curve_simulations:

@@ -1,5 +1,6 @@
 """The tests over participants."""
 
+import re
 from collections.abc import Iterator
 
 import pandas as pd
@@ -59,7 +60,7 @@ def voxels(stored: Stored) -> Iterator[str]:
 
 def _test(name: str, test: GroupTest, rows: pd.DataFrame) -> str:
     first = rows.iloc[0]
-    tested = "the mean" if first["tested"] == "mean" else first["tested"]
+    tested = re.sub("^(?=mean|slope)", "the ", first["tested"])
     facts = [f"in the model `{test.formula}`"] * (test.formula != "1")
     facts += [f"among those with `{test.where}`"] * bool(test.where)
     facts += [f"in each level of {test.by}"] * bool(test.by)
@@ -113,3 +114,5 @@ def rois(stored: Stored) -> Iterator[str]:
         )
         if course.trait:
             yield f"Their difference at {course.at:g} s was correlated with {course.trait}."
+        if course.align_by:
+            yield f"We also multiplied it by the sign of each participant's {course.align_by}."

@@ -1,11 +1,16 @@
 """From the scans to each participant's maps."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from socialrl import results
+from socialrl.behavior import signal_names
 from socialrl.config.first_level import Event, FirstLevel
 from socialrl.config.physio import Physio
+from socialrl.first_level.confounds import COMPCOR
 from socialrl.first_level.noise import default_order
 from socialrl.report.stored import Stored
 from socialrl.report.words import PARAGRAPH, count, listing, number
@@ -19,7 +24,7 @@ CONFOUNDS = {
 
 
 def _space(stored: Stored) -> str:
-    _, affine = stored.volume(results.MASK)
+    _, affine = stored.mask
     sizes = " x ".join(f"{size:.3g}" for size in (affine[:3, :3] ** 2).sum(axis=0) ** 0.5)
     return f"{stored.space} space at {sizes} mm"
 
@@ -62,7 +67,9 @@ def first_level(stored: Stored) -> Iterator[str]:
     if not (settings := stored.config.first_level):
         return
     quality = stored.table(results.QUALITY)
-    trs = [stored.json(name)["RepetitionTime"] for name in _of_everyone(stored, "*_design.json")]
+    files = _of_everyone(stored, "*_design.json")
+    designs = pd.DataFrame(map(stored.json, files), [Path(name).parent.name for name in files])
+    trs = designs["RepetitionTime"]
     seconds = " to ".join(dict.fromkeys(f"{tr:g}" for tr in (min(trs), max(trs))))
     yield (
         f"Each participant contributed {_span(quality['n_scans'])} scans in "
@@ -79,17 +86,18 @@ def first_level(stored: Stored) -> Iterator[str]:
         settings.scaling == "percent"
     )
     yield f"Images were {smoothed}{scaled}."
+    yield f"The analysis mask held {int((stored.mask[0] > 0).sum())} voxels."
     yield PARAGRAPH
-    yield from _events(stored, settings)
+    yield from _events(stored, settings, designs)
     yield PARAGRAPH
     yield from _nuisance(stored, settings)
-    orders = [default_order(tr) for tr in trs]
-    order = max(orders) if settings.noise_order is None else settings.noise_order
+    fixed = settings.noise_order
+    orders = trs.groupby(level=0).min().map(default_order) if fixed is None else [fixed]
     corrected = ", corrected for the bias that fitting causes (Worsley et al., 2002)"
     yield (
-        f"Noise was modelled in each voxel as autoregressive of order {order}"
+        f"Noise was modelled in each voxel as autoregressive of order {_span(orders)}"
         f"{corrected * settings.bias_correction}."
-        if order
+        if max(orders)
         else "Noise was taken as white."
     )
     if quality["n_runs"].max() > 1:
@@ -115,14 +123,15 @@ def _event(name: str, event: Event) -> str:
     return f"{name} ({'; '.join(facts)})"
 
 
-def _events(stored: Stored, settings: FirstLevel) -> Iterator[str]:
+def _events(stored: Stored, settings: FirstLevel, designs: pd.DataFrame) -> Iterator[str]:
     events = sorted(settings.events.items())
-    yield f"The general linear model held the events {listing(_event(*one) for one in events)}."
-    if stored.model or settings.missed:
+    yield f"The general linear model held regressors for {listing(_event(*one) for one in events)}."
+    if any(name.endswith("_missed") for names in designs["Task"] for name in names):
         yield "Missed trials had regressors of their own."
-    if any(event.modulators for _, event in events):
-        if stored.model:
-            yield f"Model-based modulators came from each participant's fit of {stored.model}."
+    if modulators := {modulator.column for _, event in events for modulator in event.modulators}:
+        learning = stored.config.behavior
+        if signals := sorted(modulators & set(signal_names(learning) if learning else ())):
+            yield f"We took {listing(signals)} from each participant's fit of {stored.model}."
         yield (
             "Modulators were centred within each run and level of the event, divided by one SD "
             "per participant, and not orthogonalised."
@@ -137,31 +146,37 @@ def _events(stored: Stored, settings: FirstLevel) -> Iterator[str]:
     yield f"Regressors were convolved with {function} response function{derivatives[len(terms)]}."
 
 
+def _confound(request: str) -> str:
+    if found := COMPCOR.fullmatch(request):
+        return count(int(found[2]), f"{found[1]}CompCor component")
+    return CONFOUNDS.get(request, f"`{request}`")
+
+
 def _nuisance(stored: Stored, settings: FirstLevel) -> Iterator[str]:
     requests = ["motion"] if settings.confounds is None else settings.confounds
-    names = [
-        CONFOUNDS.get(r, f"`{r}`") for r in requests if r not in ("retroicor", "motion_outliers")
-    ]
+    names = [_confound(r) for r in requests if r not in ("retroicor", "motion_outliers")]
     names += ["further regressors from the study's own files"] * bool(settings.confound_files)
     names += [f"cosine drifts slower than {settings.high_pass_seconds:g} s", "a constant"]
     yield f"Nuisance regressors were {listing(names)}."
     if faults := _of_everyone(stored, "qc/*_faults.tsv"):
         yield from _physiology(stored.config.physio)
-        if faulty := sum(len(stored.table(name)) > 0 for name in faults):
+        # Counting lines is quicker than parsing a table for every run of a large study.
+        if faulty := sum((stored.folder / name).read_text().count("\n") > 1 for name in faults):
             how = (
                 "for the whole run"
                 if stored.config.physio.bad_recordings == "skip_signal"
                 else "where it failed"
             )
             yield f"In {faulty} of {len(faults)} runs, a faulty recording was left out {how}."
-    if (censored := stored.table(results.QUALITY)["censored_fraction"]).any():
+    quality = stored.table(results.QUALITY)
+    if censored := round(quality["censored_fraction"] @ quality["n_scans"]):
         kinds = ["were marked as not yet steady"]
         kinds += [f"were among the first {settings.dummy_scans}"] * bool(settings.dummy_scans)
         kinds += ["were marked as motion outliers"] * ("motion_outliers" in requests)
         kinds += [f"moved by over {mm:g} mm"] if (mm := settings.censor_fd_mm) else []
         yield (
             f"Scans that {' or '.join(kinds)} were censored by a regressor each "
-            f"({censored.mean():.1%} on average)."
+            f"({censored} of all {quality['n_scans'].sum()} scans)."
         )
 
 
@@ -184,8 +199,10 @@ def _contrasts(stored: Stored, settings: FirstLevel) -> Iterator[str]:
     names = []
     for name in sorted(table["contrast"].unique()):
         expression = settings.contrasts.get(name, name)
-        text = expression if isinstance(expression, str) else f"F test of {listing(expression)}"
-        names.append(name if text == name else f"{name} (`{text}`)")
+        if isinstance(expression, list):
+            names.append(f"{name} (an F test of {listing(f'`{one}`' for one in expression)})")
+        else:
+            names.append(name if expression == name else f"{name} (`{expression}`)")
     yield f"We estimated the contrast{'s' * (len(names) > 1)} {listing(names)}."
     if len(lacking := table.loc[~table["estimable"], "contrast"].value_counts()):
         tally = (f"{name} in {count(n, 'participant')}" for name, n in lacking.items())

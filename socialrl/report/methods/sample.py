@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 
 from socialrl import results
+from socialrl.behavior.svo import classify
 from socialrl.report import reasons
 from socialrl.report.stored import Stored
-from socialrl.report.words import count, listing, number
+from socialrl.report.words import count, listing, p_equals
 
 RULES = {
     "missed_fraction": "participants who missed over {:.0%} of the trials",
@@ -23,11 +24,12 @@ RULES = {
 def participants(stored: Stored) -> Iterator[str]:
     people, exclusions = stored.table(results.PARTICIPANTS), stored.table(results.EXCLUSIONS)
     gone, config = reasons.excluded_people(exclusions), stored.config
-    yield f"Of {count(len(people) + len(gone), 'participant')}, {len(people)} were analysed."
+    yield f"We analysed {len(people)} of {count(len(people) + len(gone), 'participant')}."
     analyses = config.behavior_analyses
     for column in filter(None, dict.fromkeys([analyses.between, analyses.by])):
         sizes = people[column].value_counts().sort_index()
-        yield f"By {column}, they were {listing(f'{n} {level}' for level, n in sizes.items())}."
+        levels = listing(f"{level} (n = {n})" for level, n in sizes.items())
+        yield f"By {column}, they were {levels}."
     rules = [
         text.format(value, fast=config.exclude.fast_seconds)
         for name, text in RULES.items()
@@ -36,15 +38,15 @@ def participants(stored: Stored) -> Iterator[str]:
     if config.exclude.min_runs > 1:
         rules.append(f"participants with fewer than {config.exclude.min_runs} runs left")
     if rules:
-        yield f"The rules for exclusion covered {'; '.join(rules)}."
+        yield f"The following were to be excluded: {'; '.join(rules)}."
     if len(gone):
-        tally = (f"{n} ({why})" for why, n in gone.value_counts().items())
-        yield f"The excluded participants were {listing(tally)}."
+        tally = (f"{count(n, 'participant')} ({why})" for why, n in gone.value_counts().items())
+        yield f"We excluded {listing(tally)}."
     if parts := reasons.excluded_parts(exclusions):
         yield f"Of the remaining participants, we left out {parts}."
     for row in stored.table(results.GENOTYPES).itertuples():
         if row.sample == "all":
-            test = f"exact test of Hardy-Weinberg equilibrium, p = {number(row.hwe_p_exact)}"
+            test = f"exact test of Hardy-Weinberg equilibrium, {p_equals(row.hwe_p_exact)}"
             yield f"The {row.column} genotypes were {row.counts} ({test})."
 
 
@@ -67,7 +69,15 @@ def orientation(stored: Stored) -> Iterator[str]:
     if "svo_class" in people:
         sizes = people["svo_class"].value_counts().sort_index()
         yield f"By class, {listing(f'{n} were {name}' for name, n in sizes.items())}."
-        if settings and settings.boundaries:
-            yield f"Their boundaries were {listing(map(number, settings.boundaries))} degrees."
-        elif settings and (settings.pest or settings.slider):
-            yield "Their boundaries were the sample's mean less and plus half its SD."
+        yield _boundaries(stored)
+
+
+def _boundaries(stored: Stored) -> str:
+    """Classes that the participants' table gives are kept, whatever the settings say."""
+    people = stored.table(results.BEHAVIOR_COVARIATES if stored.model else results.PARTICIPANTS)
+    boundaries = stored.config.svo.boundaries if stored.config.svo else None
+    if list(classify(people["svo"], boundaries).dropna()) != list(people["svo_class"].dropna()):
+        return "The classes were taken from the participants' table."
+    if boundaries:
+        return f"The classes were cut at {boundaries[0]:g} and {boundaries[1]:g} degrees."
+    return "The classes were cut at the sample's mean less and plus half its SD."

@@ -46,7 +46,7 @@ def _verdict(found: pd.DataFrame) -> Section:
     concerns = found[found["verdict"] != "fine"].sort_values("verdict", kind="stable")
     passed = found[(found["verdict"] == "fine") & found["value"].notna()]
     headline = {
-        "fine": Text("Fine: every check is within its limit.", "fine"),
+        "fine": Text("Fine: no check breaks its limit.", "fine"),
         "look": Text(
             f"Look: {words.count(len(concerns), 'reason')}. This participant is in the analyses.",
             "look",
@@ -54,12 +54,14 @@ def _verdict(found: pd.DataFrame) -> Section:
         "excluded": Text("Excluded from the group analyses.", "excluded"),
     }[checks.verdict(found)]
     limits = "Exclusions follow the config's `exclude`, and the other limits its `report`."
+    unknown = found.loc[(found["bad_if"] != "") & found["value"].isna(), "description"].unique()
     rest = Table(passed, limits, HEADINGS | {"description": "Measure"})
     return Section(
         "Verdict",
         [
             headline,
             Table(concerns, limits, HEADINGS),
+            Text(f"Could not be measured: {'; '.join(unknown)}.") if len(unknown) else None,
             Section(f"{words.count(len(passed), 'check')} passed", [rest], folded=True),
         ],
     )

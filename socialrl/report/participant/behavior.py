@@ -129,12 +129,13 @@ def _evidence(own: Own) -> Table | None:
         return None
     fits = own.fits.assign(level=own.levels(own.fits), flags=own.fits["flags"].map(reasons.flags))
     fits["behind"] = fits["log_evidence"] - fits.groupby("level")["log_evidence"].transform("max")
+    fits = fits.round({"behind": 2, "pseudo_r2": 3})
     fits = fits.sort_values(["level", "behind"], ascending=[True, False], kind="stable")
     headings = {
         "level": "Condition",
         "model": "Model",
         "log_evidence": "Log evidence",
-        "behind": "Less the best",
+        "behind": "Minus the best",
         "aic": "AIC",
         "bic": "BIC",
         "pseudo_r2": "Pseudo-R²",

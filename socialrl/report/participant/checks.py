@@ -75,7 +75,7 @@ def _fits(own: Own, limits: Report) -> Iterator[Check]:
         coin = fits["n_trials"].max() * math.log(0.5)
         chance = max([coin, *fits.loc[is_random, "log_evidence"].dropna()])
         lead = fits.loc[~is_random, "log_evidence"].max() - chance
-        text = "log evidence of the best model over random responding"
+        text = "the best model's lead over random responding (log evidence)"
         yield below("evidence_over_chance", text, level, lead, limits.evidence_over_chance)
         for flags in fits.loc[fits["model"] == own.stored.model, "flags"].map(reasons.flags):
             if flags:
@@ -104,7 +104,7 @@ def _signal(own: Own, limits: Report) -> Iterator[Check]:
     for roi in own.rois.itertuples():
         text = "share of the ROI with signal"
         yield below("roi_coverage", text, roi.roi, roi.coverage, limits.roi_coverage)
-        text = "signal in the ROI, relative to the brain's median"
+        text = "signal in the ROI (share of the brain's median)"
         yield below("roi_brightness", text, roi.roi, roi.brightness, limits.roi_brightness)
         yield below("roi_tsnr", "tSNR of the ROI", roi.roi, roi.tsnr, limits.tsnr)
 
@@ -112,7 +112,7 @@ def _signal(own: Own, limits: Report) -> Iterator[Check]:
 def _physiology(own: Own) -> Iterator[Check]:
     for run in own.runs:
         for fault in own.qc(f"{run}_faults.tsv").itertuples():
-            text = f"{fault.signal} recording not used: {fault.fault}"
+            text = f"faulty {fault.signal} recording: {fault.fault}"
             stretch = f"{run}, {fault.start:.0f} to {fault.stop:.0f} s"
             yield Check("look", "physiology", text, stretch if pd.notna(fault.start) else run)
 
@@ -135,8 +135,11 @@ def _model(own: Own, limits: Report) -> Iterator[Check]:
 def summary_row(own: Own, checks: pd.DataFrame) -> dict[str, object]:
     """The person's row of `results.VERDICTS`: the worst value of each measure."""
     concerns = checks[checks["verdict"] != "fine"].sort_values("verdict", kind="stable")
-    side = concerns["bad_if"].map({"above": "high ", "below": "low "}).fillna("")
-    places = concerns.groupby(side + concerns["description"], sort=False)["where"].agg(
+    texts = [
+        f"{c.description} {c.bad_if} {c.threshold:g}" if c.bad_if else c.description
+        for c in concerns.itertuples()
+    ]
+    places = concerns.groupby(np.array(texts, str), sort=False)["where"].agg(
         lambda names: words.listing(dict.fromkeys(filter(None, names)), most=3)
     )
     row: dict[str, object] = {

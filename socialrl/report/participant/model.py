@@ -30,7 +30,11 @@ def section(own: Own) -> Section:
     designs = {run: own.file("design.tsv", run) for run in own.runs}
     task = [own.stored.sidecar(own.person.file("design.tsv", run))["Task"] for run in own.runs]
     names = list(dict.fromkeys(name for columns in task for name in columns))
-    main = [name for name in names if not re.search("_(derivative|dispersion)$", name)]
+    matrix = pd.concat(designs.values(), ignore_index=True).fillna(0)
+    main = [n for n in names if matrix[n].any() and not re.search("_(derivative|dispersion)$", n)]
+    plots = (
+        [_design(designs, matrix, names, main), _correlations(own, designs, main)] if main else []
+    )
     contrasts = Table(
         own.contrasts,
         "Variance inflation is the factor by which other regressors raise a contrast's variance. "
@@ -38,20 +42,18 @@ def section(own: Own) -> Section:
         CONTRAST_HEADINGS,
         own.person.file("contrasts.tsv"),
     )
-    return Section(
-        "Model",
-        [_design(designs, names, main), _correlations(own, designs, main), contrasts, _maps(own)],
-    )
+    return Section("Model", [*plots, contrasts, _maps(own)])
 
 
 def _scaled(table: pd.DataFrame) -> np.ndarray:
     """Regressors x scans, each within -1 and 1."""
     values = table.to_numpy(float).T
-    return values / np.fmax(np.fmax.reduce(np.abs(values), axis=1, keepdims=True), 1e-30)
+    return values / np.abs(values).max(axis=1, keepdims=True).clip(min=1e-30)
 
 
-def _design(designs: dict[str, pd.DataFrame], task: list[str], main: list[str]) -> Plot:
-    matrix = pd.concat(designs.values(), ignore_index=True)
+def _design(
+    designs: dict[str, pd.DataFrame], matrix: pd.DataFrame, task: list[str], main: list[str]
+) -> Plot:
     nuisance = [name for name in matrix if name not in task]
     height = 0.14 * min(len(main), MOST_NAMES)
     figure = Figure((WIDTH, height + 1.75))
@@ -80,11 +82,12 @@ def _design(designs: dict[str, pd.DataFrame], task: list[str], main: list[str]) 
     for (run, design), end in zip(designs.items(), ends, strict=True):
         ax.text(end - len(design) / 2, 1.015, run, ha="center", transform=ax.get_xaxis_transform())
     ax.vlines(ends[:-1], 0, len(main) + depth, ORANGE)
+    ax.axhline(len(main), color=ORANGE)
     ax.set(ylim=(len(main) + depth, 0), xlim=(0, len(matrix)), yticks=[], xlabel="Scan")
     return Plot(
         figure,
         "The design matrix, without the response function's derivatives. Each row is scaled to "
-        "its largest value, and is white in a run that lacks it. Look for events that stop before "
+        "its largest value, and mid-grey is 0. Look for events that stop before "
         "their run does, and for rows that look alike.",
     )
 
@@ -97,7 +100,8 @@ def _correlations(own: Own, designs: dict[str, pd.DataFrame], main: list[str]) -
     """Beside the autocorrelation."""
     centred = [(d - d.mean()).reindex(columns=main, fill_value=0) for d in designs.values()]
     r = pd.concat(centred).corr().to_numpy()
-    side, left = float(np.clip(0.14 * len(main), 2, 3.4)), _room_for(main)
+    left = _room_for(main)
+    side = float(np.clip(0.14 * len(main), 2, 5.7 - left))
     figure = Figure((WIDTH, side + 0.8))
     ax = figures.place(figure, left, 0.5, side, side)
     ax.imshow(r, "PuOr_r", vmin=-1, vmax=1)
@@ -107,21 +111,22 @@ def _correlations(own: Own, designs: dict[str, pd.DataFrame], main: list[str]) -
     for y, name in enumerate(main if len(main) <= MOST_NAMES else []):
         ax.text(-0.7, y, name, ha="right", va="center", size=size)
     pairs = np.abs(np.nan_to_num(np.tril(r, -1)))
-    for y, x in np.argwhere(pairs >= 0.3) if len(main) <= 12 else ():
+    for y, x in np.argwhere(np.tri(len(main), k=-1)) if len(main) <= 8 else ():
         ink = "white" if pairs[y, x] > 0.6 else INK
-        ax.text(x, y, f"{r[y, x]:.1f}", ha="center", va="center", size=6, color=ink)
+        ax.text(x, y, f"{r[y, x]:.2f}", ha="center", va="center", size=6.5, color=ink)
     first, second = np.unravel_index(pairs.argmax(), pairs.shape)
     strongest = f"{main[first]} and {main[second]} correlate most, at r = {r[first, second]:.2f}. "
 
-    ax = figures.place(figure, WIDTH - 2.9, 0.5, 2.75, side)
+    ax = figures.place(figure, WIDTH - 3.6, 0.5, 2.1, side)
     lags = own.qc("autocorrelation.tsv").groupby("lag")[["before", "after", "white"]].mean()
     ax.plot(lags["before"], ".-", color=ORANGE, label="Before whitening")
     ax.plot(lags["after"], ".-", color=BLUE, label="After")
     ax.plot(lags["white"], "--", color=GREY, label="White noise")
     ax.set(xlabel="Lag (scans)", ylabel="Autocorrelation")
-    ax.locator_params(nbins=4, integer=True)
+    ax.locator_params(axis="x", nbins=4, integer=True)
+    ax.locator_params(axis="y", nbins=5)
     ax.set_title("Residuals", size=9)
-    ax.legend(loc="upper right")
+    ax.legend(loc="upper left", bbox_to_anchor=(1, 1), borderaxespad=0.2, fontsize=8)
     return Plot(
         figure,
         "Left: correlations, from -1 (purple) to 1 (brown), with the columns in the order of the "
@@ -136,10 +141,10 @@ def _maps(own: Own) -> Plot | None:
     names = list(estimable["contrast"])
     if not names:
         return None
-    first, *rest = slices.overview(own.mask)
+    first, *rest = slices.overview(own.stored.mask)
     rows = [[replace(first, title=name), *rest] for name in names[:MOST_MAPS]]
     maps = [own.stored.volume(own.person.map(name, "t")) for name in names[:MOST_MAPS]]
-    mosaic = slices.Mosaic(rows, slices.voxel_mm(own.mask))
+    mosaic = slices.Mosaic(rows, slices.voxel_mm(own.stored.mask))
     mosaic.anatomy(own.mean)
     t = mosaic.sample([one for one in maps for _ in rows[0]])
     mosaic.paint(np.where(np.abs(t) >= SHOWN_T, t, np.nan), slices.SIGNED, -8, 8, "t")

@@ -16,7 +16,11 @@ from socialrl.report.subject import Learning, Subject
 class Own:
     """A table is empty where the study or the person lacks it."""
 
-    def __init__(self, stored: Stored, subject: Subject, learning: Learning | None) -> None:
+    def __init__(
+        self, stored: Stored, subject: Subject, learning: Learning | None, units: str
+    ) -> None:
+        """`units` are those of the BOLD signal."""
+        self.units = units
         self.stored, self.subject, self.learning = stored, subject, learning
         self.person = subject.person
 
@@ -75,10 +79,6 @@ class Own:
     @property
     def contrasts(self) -> pd.DataFrame:
         return self.file("contrasts.tsv")
-
-    @cached_property
-    def mask(self) -> Any:
-        return self.stored.volume(results.MASK)
 
     @cached_property
     def mean(self) -> Any:

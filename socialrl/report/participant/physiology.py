@@ -44,8 +44,8 @@ def _traces(own: Own, runs: list[str]) -> Plot:
     return Plot(
         figure,
         "The heart rate at each detected beat (red crosses were interpolated), and the breathing "
-        "belt. Shaded stretches were not used. Look for jumps to half or double the rate, and for "
-        "a belt that goes flat or clips.",
+        "belt. Shaded stretches are faulty, and were not used. Look for jumps to half or double "
+        "the rate, and for a belt that goes flat or clips.",
     )
 
 
@@ -64,7 +64,7 @@ def _explained(own: Own) -> list[Plot | Table]:
         return []
     share, affine = own.stored.volume(own.person.qc(SHARE))
     percent = 100 * share
-    mosaic = slices.Mosaic([slices.overview(own.mask)], slices.voxel_mm(own.mask))
+    mosaic = slices.Mosaic([slices.overview(own.stored.mask)], slices.voxel_mm(own.stored.mask))
     highest = max(10.0, float(np.nanpercentile(percent, 99.9)))
     mosaic.paint(mosaic.sample((percent, affine)), "cividis", 0, highest, "Explained (%)")
     means = dict(zip(own.roi_weights, own.roi_means(percent), strict=True))

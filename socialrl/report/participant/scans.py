@@ -7,7 +7,7 @@ import pandas as pd
 
 from socialrl.report import figures, slices
 from socialrl.report.blocks import Plot, Section, Table
-from socialrl.report.figures import BLUE, INK, RED
+from socialrl.report.figures import BLUE, GREY, INK, RED
 from socialrl.report.participant.own import Own
 from socialrl.report.participant.timeline import Timeline
 
@@ -43,25 +43,28 @@ def motion(own: Own) -> Section:
         span = (start / 60, (start + seconds) / 60, 0, 1)
         carpet.imshow(own_voxels[::-1], "gray", aspect="auto", vmin=-2.5, vmax=2.5, extent=span)
     displacement.set(ylabel="FD\n(mm)", ylim=(0, max(0.5, displacement.get_ylim()[1])))
-    dvars.set(ylabel="DVARS", ylim=(0, 1.1 * dvars.get_ylim()[1]))
+    if own.scans["fd_mm"].isna().all():
+        middle = displacement.transAxes
+        displacement.text(0.01, 0.4, "Head motion is not known", color=GREY, transform=middle)
+    dvars.set(ylabel=f"DVARS\n({own.units})", ylim=(0, 1.1 * dvars.get_ylim()[1]))
     carpet.set(ylabel="Voxels, from\nbottom to top", yticks=[])
     timeline.mark(axes)
     caption = "Head motion (x blue, y orange, z green). " * bool(kinds) + (
-        "Framewise displacement (FD) and DVARS (the change between scans, in percent signal unless "
-        "`scaling` is none), over a sample of voxels (detrended, ±2.5 SD). Red lines are "
+        "Framewise displacement (FD) and DVARS (the change of the signal between scans), over a "
+        "sample of voxels (detrended, ±2.5 SD). Red lines are "
         "censored scans. Look for vertical bands that coincide with movements and are not censored."
     )
-    return Section("Motion", [Plot(figure, caption), _runs(own.scans)])
+    return Section("Motion", [Plot(figure, caption), _runs(own)])
 
 
-def _runs(scans: pd.DataFrame) -> Table:
-    table = scans.groupby("run", sort=False).agg(
+def _runs(own: Own) -> Table:
+    table = own.scans.groupby("run", sort=False).agg(
         **{
             "Scans": ("scan", "size"),
             "Censored": ("censored", "sum"),
             "Mean FD (mm)": ("fd_mm", "mean"),
             "Largest FD (mm)": ("fd_mm", "max"),
-            "Mean DVARS": ("dvars", "mean"),
+            f"Mean DVARS ({own.units})": ("dvars", "mean"),
         }
     )
     return Table(table.rename_axis("Run").reset_index(), "The runs in the model.")
@@ -87,16 +90,19 @@ def dropped_runs(own: Own, scans: pd.DataFrame) -> Section | None:
 
 
 def signal(own: Own) -> Section:
-    mosaic = slices.Mosaic([slices.overview(own.mask)], slices.voxel_mm(own.mask))
+    mosaic = slices.Mosaic([slices.overview(own.stored.mask)], slices.voxel_mm(own.stored.mask))
     highest = float(np.nanpercentile(own.tsnr[0], 99))
     mosaic.paint(mosaic.sample(own.tsnr), "viridis", 0, highest, "tSNR")
-    mosaic.outline(mosaic.sample(own.mask), 0.5, "white")
+    mosaic.outline(mosaic.sample(own.stored.mask), 0.5, "white")
     caption = (
         "Temporal signal-to-noise ratio, unsmoothed and averaged over runs; its median is "
         f"{np.nanmedian(own.tsnr[0]):.0f}. Black inside the white outline of the analysis mask has "
         "no usable signal. Look for dark patches above the sinuses and around the brainstem."
     )
-    return Section("Signal and ROIs", [Plot(mosaic.finish(), caption), *_rois(own)])
+    return Section(
+        "Signal" + " and ROIs" * bool(own.roi_weights),
+        [Plot(mosaic.finish(), caption), *_rois(own)],
+    )
 
 
 def _rois(own: Own) -> list[Plot | Table]:

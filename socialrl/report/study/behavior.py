@@ -124,28 +124,32 @@ def _curves(stored: Stored) -> Plot | None:
     if curves.empty:
         return None
     cells = list(curves.groupby(["group", "condition"]))[:MOST_PANELS]
-    n_conditions = curves["condition"].nunique()
-    per_row = n_conditions if 1 < n_conditions <= 4 else min(len(cells), 3)
+    conditions = set(curves["condition"])
+    per_row = len(conditions) if 1 < len(conditions) <= 4 else min(len(cells), 3)
     figure, axes = figures.grid(len(cells), per_row, 2.2 if len(cells) > 3 else 2.8, sharey=True)
-    for i, (ax, (labels, rows)) in enumerate(zip(axes, cells, strict=True)):
+    counted = curves["measure"].iloc[0].removeprefix("p_")
+    for ax, (labels, rows) in zip(axes, cells, strict=True):
         for source, own in rows.groupby("source"):
             colour = figures.BLUE if source == "observed" else figures.ORANGE
             x, mean, se = (own[column] for column in ("trial", "mean", "se"))
             label = "Observed" if source == "observed" else f"Played by {stored.model}"
-            ax.plot(x, mean, color=colour, label=label)
+            ax.plot(x, mean, color=colour, label=label, lw=0.9 if source == "observed" else 1.6)
             ax.fill_between(x, mean - se, mean + se, color=colour, alpha=0.2, lw=0)
         title = ", ".join(cell(label) for label in labels if label != "all")
         ax.set(title=f"{title} (n = {rows['n'].max()})".strip(), xlabel="Trial", ylim=(0, 1.03))
-        ax.set_ylabel(
-            f"Share {rows['measure'].iloc[0].removeprefix('p_')}" if i % per_row == 0 else ""
-        )
+        ax.set_ylabel(f"Share {counted}")
+        ax.yaxis.label.set_visible(ax.get_subplotspec().is_first_col())  # type: ignore[union-attr]
     figures.legend_above(figure, axes)
-    return Plot(
-        figure,
-        "The share of people's choices on each trial (mean ± SE), and that of their fitted "
-        "models playing the same task. Where the curves part, the model misses something.",
-        name,
+    caption = (
+        "People's choices on each trial (mean ± SE), and those of their fitted models playing the "
+        "same task. Where the curves part for long, the model misses something."
     )
+    if counted == "better":
+        caption += " The better option paid that person more"
+        caption += (
+            ", or the other where only their outcome varied." if "other" in conditions else "."
+        )
+    return Plot(figure, caption, name)
 
 
 def _gamma(stored: Stored) -> Plot | None:
@@ -173,10 +177,12 @@ def _advice(stored: Stored) -> Plot | None:
     if table.empty:
         return None
     figure, [ax] = figures.panels(height=2.8, width=5.5)
-    for group, rows in table.groupby("group", sort=False):
-        ax.errorbar(
-            rows["cue_strength"], rows["p_followed"], rows["se"], fmt="o-", label=str(group)
-        )
+    groups, strengths = table.groupby("group", sort=False), table["cue_strength"].unique()
+    offsets = 0.02 * np.ptp(strengths) * (np.arange(groups.ngroups) - (groups.ngroups - 1) / 2)
+    for offset, (group, rows) in zip(offsets, groups, strict=True):
+        x = rows["cue_strength"] + offset
+        ax.errorbar(x, rows["p_followed"], rows["se"], fmt="o-", label=str(group))
+    ax.set_xticks(strengths)
     ax.set(
         xlabel="Cue strength (probability of the likelier option)", ylabel="Advice taken (share)"
     )

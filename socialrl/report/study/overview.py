@@ -3,6 +3,7 @@
 import pandas as pd
 
 from socialrl import results
+from socialrl.config.report import Report
 from socialrl.report import reasons
 from socialrl.report.blocks import Link, Section, Table, Text
 from socialrl.report.findings import BEHAVIOR_ALPHA, findings
@@ -12,11 +13,11 @@ from socialrl.results import Person
 
 # measure: (heading, whether high values are bad)
 MEASURES = {
-    "missed_fraction": ("Missed", True),
+    "missed_fraction": ("Share missed", True),
     "evidence_over_chance": ("Lead over chance", False),
     "mean_fd_mm": ("Mean FD (mm)", True),
     "max_fd_mm": ("Largest FD (mm)", True),
-    "censored_fraction": ("Censored", True),
+    "censored_fraction": ("Share censored", True),
     "tsnr": ("tSNR", False),
     "roi_coverage": ("ROI coverage", False),
     "roi_brightness": ("ROI signal", False),
@@ -60,11 +61,15 @@ def participants(stored: Stored, verdicts: pd.DataFrame) -> Section:
         "Participants",
         [
             Text(
-                ", ".join(f"{tally.get(v, 0)} {v}" for v in ("fine", "look", "excluded")) + ".",
+                f"{tally.get('fine', 0)} fine, {tally.get('look', 0)} to look at, "
+                f"{tally.get('excluded', 0)} excluded.",
                 "look" if tally.get("look") else "fine",
             ),
-            _quality(verdicts),
-            Table(pd.DataFrame(flow, columns=["", "People"]), caption, source=results.EXCLUSIONS),
+            _quality(verdicts, stored.config.report),
+            Table(
+                pd.DataFrame(flow, columns=["Stage", "People"]), caption, source=results.EXCLUSIONS
+            ),
+            _genotypes(stored),
             _folded("Exclusions", _exclusions(exclusions)),
             _folded("Contrasts that could not be estimated", _inestimable(stored)),
             _folded("Left out of single tests", _left_out(stored)),
@@ -82,19 +87,23 @@ def outliers(verdicts: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({name: sides[MEASURES[name][1]][name] for name in values}, verdicts.index)
 
 
-def _quality(verdicts: pd.DataFrame) -> Table:
+def _quality(verdicts: pd.DataFrame, limits: Report) -> Table:
     urgency = verdicts["verdict"].map({"look": 0, "excluded": 1, "fine": 2})
     rows = verdicts.loc[urgency.sort_values(kind="stable").index]
-    headings = {"participant_id": "Participant", "verdict": "Verdict"}
-    headings |= {name: heading for name, (heading, _) in MEASURES.items()} | {"reasons": "Reasons"}
+    headings = {"participant_id": "Participant", "verdict": "Verdict", "reasons": "Reasons"}
+    headings |= {name: heading for name, (heading, _) in MEASURES.items()}
+    marked = outliers(rows).assign(verdict=rows["verdict"] != "fine")
+    for name, limit in limits:
+        if name in marked:
+            marked[name] |= rows[name] > limit if MEASURES[name][1] else rows[name] < limit
     return Table(
-        linked(rows),
-        "Each person's worst run, ROI or contrast. Click a heading to sort, and a name for that "
-        f"person's page. Marked values lie over {FENCE} interquartile ranges beyond the group's "
-        "quartile; verdicts follow the fixed limits under `report` in the config.",
+        linked(rows.round(3)),
+        "Each person's worst value of each check. Click a heading to sort, and a name for that "
+        "person's page. A marked value breaks its limit under `report` in the config, and so "
+        f"decides the verdict, or lies over {FENCE} interquartile ranges beyond the quartile.",
         headings,
         results.VERDICTS,
-        marked=outliers(rows).assign(verdict=rows["verdict"] != "fine"),
+        marked=marked,
         most_rows=None,
     )
 
@@ -114,7 +123,9 @@ def _folded(title: str, table: Table) -> Section:
 
 def _exclusions(exclusions: pd.DataFrame) -> Table:
     rows = linked(exclusions.assign(rule=exclusions["rule"].map(reasons.rule)))
-    return Table(rows, "Each exclusion, with its value and threshold.", source=results.EXCLUSIONS)
+    headings = {"participant_id": "Participant", "scope": "Left out", "level": "Which"}
+    headings |= {name: name.capitalize() for name in ("rule", "value", "threshold")}
+    return Table(rows, "Each exclusion.", headings, results.EXCLUSIONS)
 
 
 def _inestimable(stored: Stored) -> Table:
@@ -129,6 +140,22 @@ def _inestimable(stored: Stored) -> Table:
 def _left_out(stored: Stored) -> Table:
     rows = stored.table(results.LEFT_OUT).drop(columns="scale", errors="ignore").drop_duplicates()
     return Table(linked(rows), "People whom a test could not use.", source=results.LEFT_OUT)
+
+
+def _genotypes(stored: Stored) -> Table:
+    headings = {
+        "column": "Gene",
+        "sample": "Sample",
+        "counts": "Counts",
+        "n_missing": "Missing",
+        "allele": "Allele",
+        "frequency": "Frequency",
+        "hwe_p_exact": "Hardy-Weinberg p",
+    }
+    caption = "Genotypes. A small p, by the exact test, may point to errors in genotyping."
+    return Table(
+        stored.table(results.GENOTYPES), caption, headings, results.GENOTYPES, ["hwe_p_exact"]
+    )
 
 
 def provenance(stored: Stored) -> Section:

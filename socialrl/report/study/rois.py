@@ -10,10 +10,10 @@ from socialrl.group.covariates import select_people
 from socialrl.group.formulas import parse_formula, parse_term
 from socialrl.report import figures
 from socialrl.report.blocks import Block, Plot, Section, Table, Text
-from socialrl.report.findings import poorly_recovered
+from socialrl.report.findings import poorly_recovered, tested_by
 from socialrl.report.stored import Stored
 from socialrl.report.study import time_courses
-from socialrl.report.words import p_equals
+from socialrl.report.words import listing, p_equals
 
 OPEN_CONTRASTS = 4
 """A test's further contrasts are folded."""
@@ -26,6 +26,7 @@ HEADINGS = {
     "ci_low": "95% CI from",
     "ci_high": "to",
     "stat": "Statistic",
+    "df1": "df1",
     "df2": "df",
     "effect_size": "Effect size",
     "p": "p",
@@ -46,23 +47,27 @@ def section(stored: Stored) -> Section | None:
             *(_test(stored, name, tests[tests["test"] == name]) for name in stored.group_tests),
             _anova(stored),
             *time_courses.sections(stored),
-            _genotypes(stored),
         ],
     )
 
 
-def describe_test(stored: Stored, name: str) -> list[Block]:
-    """What the config asks of a test, and any doubt about it."""
+def describe_test(stored: Stored, name: str, rows: pd.DataFrame) -> list[Block]:
+    """What a test asks, and any doubt about it. `rows` are its results."""
     test = stored.config.group.tests[name]
-    parts = [f"`{test.term}` in `{test.formula}`" if test.formula != "1" else "The mean"]
+    parts = [f"Tested: {tested_by(rows) or test.term}"]
+    parts += [f"in the model `{test.formula}`"] * (test.formula != "1")
     parts += [f"where `{test.where}`"] * bool(test.where)
     parts += [f"in each level of `{test.by}`"] * bool(test.by)
-    parts.append("two-sided" if test.tail == "both" else f"{test.tail} effects only")
+    parts += [f"within {listing(test.within)}"] * bool(test.within)
+    if any(str(statistic).endswith("t") for statistic in rows.get("statistic", [])):
+        parts.append("two-sided" if test.tail == "both" else f"{test.tail} effects only")
     doubt = poorly_recovered(stored, "group.tests", name)
     return [Text(", ".join(parts) + "."), *[Text(f"Caution: {doubt}.", "look")] * bool(doubt)]
 
 
-def _test(stored: Stored, name: str, rows: pd.DataFrame) -> Section:
+def _test(stored: Stored, name: str, rows: pd.DataFrame) -> Section | None:
+    if rows.empty:
+        return None
     plots: list[Block | None] = []
     for i, (contrast, own) in enumerate(rows[rows["n"] > 0].groupby("contrast")):
         plot = _effects(stored, name, str(contrast), own)
@@ -73,16 +78,19 @@ def _test(stored: Stored, name: str, rows: pd.DataFrame) -> Section:
         f"The statistic is {row.statistic}, and the effect size {row.effect_size_kind}. "
         for row in known[:1].itertuples()
     )
+    per_unit = ", per unit of the covariate" * ("slope" in tested_by(rows))
     table = Table(
-        rows,
-        f"{kinds}p is corrected over the ROIs by permutation; significant rows are shaded.",
+        rows.drop(columns="df1") if rows["df1"].max() == 1 else rows,
+        f"Estimates are in {stored.effect_units}{per_unit}. {kinds}"
+        "Rows are shaded if they are significant after correction over the ROIs.",
         {key: text for key, text in HEADINGS.items() if key != "sample" or rows[key].nunique() > 1},
         results.ROI_TESTS,
         strong=rows["p_corrected"] <= stored.config.group.alpha,
     )
     numbers = Section("The tests in numbers", [table], folded=len(rows) > 15)
     return Section(
-        name, [*describe_test(stored, name), *plots, numbers if numbers.folded else table]
+        f"Test: {name}",
+        [*describe_test(stored, name, rows), *plots, numbers if numbers.folded else table],
     )
 
 
@@ -157,33 +165,30 @@ def _panel(ax: Axes, data: pd.DataFrame, trait: str | None, hue: str, hues: list
     if levels or not trait:
         figures.categories(ax, levels or [""], room=21)
         ax.tick_params(axis="x", labelsize=8, bottom=bool(levels))
-    ax.set_xlabel("SVO (degrees)" if trait == "svo" else trait or "")
+    ax.set_xlabel(figures.with_units(trait or ""))
 
 
 def _anova(stored: Stored) -> Section:
     rows = stored.table(results.ROI_ANOVA)
     caption = (
         "Repeated-measures ANOVA. The interaction asks whether the regions prefer different "
-        "contrasts; p_gg has the Greenhouse-Geisser correction."
+        "contrasts. The correction is Greenhouse and Geisser's."
     )
+    headings = {
+        "anova": "ANOVA",
+        "effect": "Effect",
+        "n": "n",
+        "f": "F",
+        "df1": "df1",
+        "df2": "df2",
+    }
+    headings |= {
+        "p": "p",
+        "epsilon": "Epsilon",
+        "p_gg": "p corrected",
+        "partial_eta2": "Partial η²",
+    }
     strong = rows["p_gg"] <= stored.config.group.alpha if len(rows) else None
     return Section(
-        "Region by contrast", [Table(rows, caption, None, results.ROI_ANOVA, strong=strong)]
+        "Region by contrast", [Table(rows, caption, headings, results.ROI_ANOVA, strong=strong)]
     )
-
-
-def _genotypes(stored: Stored) -> Section:
-    headings = {
-        "column": "Gene",
-        "sample": "Sample",
-        "counts": "Counts",
-        "n_missing": "Missing",
-        "allele": "Allele",
-        "frequency": "Frequency",
-        "hwe_p_exact": "Hardy-Weinberg p",
-    }
-    caption = "A small p, by the exact test, may point to errors in genotyping."
-    table = Table(
-        stored.table(results.GENOTYPES), caption, headings, results.GENOTYPES, ["hwe_p_exact"]
-    )
-    return Section("Genotypes", [table])

@@ -11,29 +11,35 @@ from socialrl.report.blocks import Plot, Section
 from socialrl.report.stored import Stored
 from socialrl.report.words import p_equals
 
+KEYS = ["participant_id", "roi", "time"]
+MEASURES = ("difference", "aligned_difference")
+
 
 def sections(stored: Stored) -> list[Section]:
     return [
-        Section(f"Time course: {name}", [_plot(stored, name, course)])
+        Section(
+            f"Time course: {name}", [_plot(stored, name, course, measure) for measure in MEASURES]
+        )
         for name, course in sorted(stored.config.roi_analyses.time_courses.items())
     ]
 
 
-def _plot(stored: Stored, name: str, course: TimeCourse) -> Plot | None:
+def _plot(stored: Stored, name: str, course: TimeCourse, measure: str) -> Plot | None:
     people, means, correlations = (
         stored.table(results.time_courses(name, table))
         for table in ("people", "means", "correlations")
     )
-    if people.empty or people["difference"].isna().all():
+    if measure not in people or people[measure].isna().all():
         return None
     rois, columns = list(people["roi"].unique()), 3 if course.trait else 2
     figure, axes = figures.panels(len(rois), columns, 2.9 * len(rois) + 0.4)
-    label = f"Positive minus negative\n({stored.effect_units})"
+    aligned = f" x {course.align_by}" * (measure == "aligned_difference")
+    label = f"Difference{aligned}\n({stored.effect_units})"
     for row, roi in enumerate(rois):
         average, heat, *rest = axes[row * columns : (row + 1) * columns]
         own = people[people["roi"] == roi]
-        curves = own.pivot(index="participant_id", columns="time", values="difference")
-        _means(average, means[(means["roi"] == roi) & (means["measure"] == "difference")])
+        curves = own.pivot(index="participant_id", columns="time", values=measure)
+        _means(average, means[(means["roi"] == roi) & (means["measure"] == measure)])
         average.set(title=roi, ylabel=label)
         if course.trait:
             trait = (
@@ -42,8 +48,11 @@ def _plot(stored: Stored, name: str, course: TimeCourse) -> Plot | None:
             curves = curves.loc[trait.index]
             at = [np.interp(course.at, curves.columns, one) for one in curves.to_numpy()]
             figures.scatter(rest[0], trait, at)
-            rest[0].set(xlabel=course.trait, ylabel=f"The difference at {course.at:g} s")
-            planned = correlations.query("planned and measure == 'difference'")
+            rest[0].set(
+                xlabel=figures.with_units(course.trait),
+                ylabel=f"At {course.at:g} s ({stored.effect_units})",
+            )
+            planned = correlations[correlations["planned"] & (correlations["measure"] == measure)]
             for test in planned[planned["roi"] == roi].itertuples():
                 rest[0].set_title(f"r = {test.r:.2f}, {p_equals(test.p)}")
         _heatmap(heat, curves, course, stored.effect_units)
@@ -54,6 +63,14 @@ def _plot(stored: Stored, name: str, course: TimeCourse) -> Plot | None:
         f"The response to {course.event} when {course.signal} is positive, minus that when it is "
         "negative: its mean with the 95% confidence interval, and a row for each person."
     )
+    if aligned:
+        caption = (
+            f"The same, times the sign of each person's {course.align_by}. If that sign goes "
+            "with a trait, this turns any mean response into a slope on that trait, so read it "
+            "beside the figure above."
+        )
+        name = results.time_courses(name, "aligned")
+        return Plot(figure, caption, name, people.filter([*KEYS, measure, "trait", "class"]))
     caption += (
         f" Look for a change of colour along {course.trait} a few seconds after the event. The "
         "correlation is at the time that the config names, and is uncorrected."
@@ -84,4 +101,5 @@ def _heatmap(ax: Axes, curves: pd.DataFrame, course: TimeCourse, units: str) -> 
     )
     ax.set_ylabel(f"People, from low to high {course.trait}" if course.trait else "People")
     ax.locator_params(axis="y", integer=True)
-    ax.figure.colorbar(image, ax=ax, label=units)
+    ax.figure.colorbar(image, ax=ax)
+    ax.set_title(f"Each person ({units})")

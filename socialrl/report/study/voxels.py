@@ -22,13 +22,14 @@ from socialrl.results import Person
 MOST_PEAKS = 15
 OPEN_MAPS = 4
 """A test's further maps are folded."""
+BACKGROUNDS = {True: "the MNI152 template", False: "the first participant's mean image"}
 HEADINGS = {
     "cluster": "Cluster",
     "region": "Region",
     "x": "x",
     "y": "y",
     "z": "z",
-    "n_voxels": "Size",
+    "n_voxels": "Voxels",
     "stat": "Statistic",
     "effect": "Effect",
     "pattern": "Order",
@@ -46,8 +47,8 @@ def section(stored: Stored) -> Section | None:
     background, settings = _background(stored), stored.config.group
     introduction = Text(
         f"Maps are corrected at a family-wise error of {settings.alpha:g}, by "
-        f"{CORRECTIONS[settings.correction]} in each of {settings.permutations} resamplings. "
-        "The left of the brain is on the left."
+        f"{CORRECTIONS[settings.correction]} over up to {settings.permutations} resamplings. "
+        f"They lie on {BACKGROUNDS[is_mni(stored.space)]}, with the left of the brain on the left."
     )
     parts = [_test(stored, n, tests[tests["test"] == n], background) for n in stored.group_tests]
     explore = Section("Viewer", [viewer.frame(stored, tests, background)])
@@ -57,20 +58,19 @@ def section(stored: Stored) -> Section | None:
 def _background(stored: Stored) -> slices.Volume:
     """The template, or in other spaces the first participant's mean image."""
     if is_mni(stored.space):
-        from nilearn.datasets import load_mni152_template
+        from nilearn.datasets import MNI152_FILE_PATH
 
-        template = load_mni152_template(resolution=1)
-        return template.get_fdata(dtype=np.float32), template.affine
+        return stored.volume(str(MNI152_FILE_PATH))
     first = stored.table(results.PARTICIPANTS)["participant_id"].iloc[0]
     return stored.volume(Person(first, None).qc("mean.nii.gz"))
 
 
 def _test(stored: Stored, name: str, tests: pd.DataFrame, background: slices.Volume) -> Section:
-    blocks, shown = describe_test(stored, name), 0
+    blocks, shown = describe_test(stored, name, tests), 0
     has_conjunction = (tests["sample"] == "conjunction").any()
     for _, test in tests.iterrows():
         title, found = title_of(test), len(significant_clusters(stored, test)) > 0
-        sentence = Text(f"{title}, n = {test['n']}: {describe_voxels(stored, test)}.")
+        sentence = Text(f"`{title}` (n = {test['n']}): {describe_voxels(stored, test)}.")
         is_main = (
             test.get("scale") != "native" and (test["sample"] == "conjunction") == has_conjunction
         )
@@ -81,14 +81,15 @@ def _test(stored: Stored, name: str, tests: pd.DataFrame, background: slices.Vol
         shown += is_main
         is_open = is_main and shown <= OPEN_MAPS
         blocks += [sentence, *(details if is_open else [Section("Map and peaks", details, True)])]
-    return Section(name, blocks)
+    return Section(f"Test: {name}", blocks)
 
 
 def _peaks(stored: Stored, test: Any) -> Table:
     peaks = significant_clusters(stored, test)
     caption = (
-        "Peaks in mm; significant ones are shaded. A size counts all voxels above the "
-        "cluster-forming threshold, or in a conjunction the significant ones."
+        f"Peaks in mm, with effects in {stored.effect_units}. Those with a significant p FWE are "
+        "shaded. A cluster has all voxels above the forming threshold, or in a conjunction the "
+        "significant ones."
     )
     most = MOST_PEAKS
     if peaks.empty:
@@ -104,8 +105,8 @@ def _map(stored: Stored, test: Any, background: slices.Volume) -> Plot:
     peaks = significant_clusters(stored, test)
     values, affine = stored.volume(map_name(test, "thresholded"))
     values = np.where(values == 0, np.nan, values)
-    best = peaks.loc[peaks["p_fwe"].idxmin(), ["x", "y", "z"]].to_numpy(float)
-    mask = stored.volume(results.MASK)
+    ranked = peaks.assign(weakness=-peaks["stat"].abs()).sort_values(["p_fwe", "weakness"])
+    best, mask = ranked[["x", "y", "z"]].to_numpy(float)[0], stored.mask
     frames = slices.whole(mask)
     cuts = [cut.through(best) for cut in frames]
     cuts += [replace(cut, projected=True, title="all depths") for cut in frames]
@@ -113,7 +114,7 @@ def _map(stored: Stored, test: Any, background: slices.Volume) -> Plot:
     mosaic.anatomy([mask if cut.projected else background for cut in cuts])
     largest = float(np.nanmax(np.abs(values)))
     colours, lowest = (
-        ("autumn", 0) if test["statistic"].endswith("F") else (slices.SIGNED, -largest)
+        (slices.UNSIGNED, 0) if test["statistic"].endswith("F") else (slices.SIGNED, -largest)
     )
     mosaic.paint(mosaic.sample((values, affine)), colours, lowest, largest, test["statistic"])
     joint = test["sample"] == "conjunction"

@@ -109,7 +109,7 @@ def _snakemake(config: Path, arguments: list[str]) -> None:
 
     # Not --configfile: Snakemake would parse the file first, and word its errors its own way.
     os.environ[launch.CONFIG_VARIABLE] = str(config.absolute())
-    only_power = set(arguments) & set(launch.TARGETS) == {"power"}
+    only_power = launch.asks_only_power(arguments)
     with_conda = any("conda" in argument for argument in arguments)
     plan = launch.prepare(config.absolute(), only_power, with_conda)
     was_finished = launch.is_finished(plan)

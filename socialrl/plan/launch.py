@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -73,6 +74,13 @@ def config_file(configfiles: list[Any]) -> Path:
     except UserError as error:
         stop(str(error))
     return files.DEMO_CONFIG
+
+
+def asks_only_power(arguments: list[str]) -> bool:
+    """From the command line: while it reads the Snakefile, Snakemake does not tell its targets."""
+    counts = ("--cores", "-c", "--jobs", "-j")  # `all` after these is no target.
+    words = {word for before, word in pairwise(["", *arguments]) if before not in counts}
+    return words & {"all", *TARGETS} == {"power"}
 
 
 @cache

@@ -61,7 +61,9 @@ def associations(
     for name, test in sorted(trait_tests(settings, participants).items()) if len(values) else ():
         test = test.model_copy(update={"contrasts": None, "within": [], "tail": "both"})
         alone = settings.model_copy(update={"tests": {name: test}})
-        with omitted.if_impossible(f"The search for confounds of {name}"):
+        # That a trait which nobody asked about cannot be tested is not worth a word.
+        noted = omitted if name in settings.tests else Omissions()
+        with noted.if_impossible(f"The search for confounds of {name}"):
             rows += rois.test(values, participants, alone, permute=False).to_dict("records")
     table = pd.DataFrame(rows, columns=["roi", *COLUMNS]).dropna(subset="p")
     return table.assign(measure=table["roi"], flagged=table["p"] <= settings.alpha)[COLUMNS]

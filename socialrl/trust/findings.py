@@ -30,7 +30,7 @@ class Choice:
 
     name: str
     estimates: pd.DataFrame
-    obstacle: Callable[[str], str | None]
+    obstacle: Callable[[str], str | None] = lambda _: None
     """Why it does not apply to a contrast, if it does not."""
     note: str | None = None
 
@@ -116,7 +116,7 @@ class Retests:
         for person, own in findings.groupby(np.array(worst)):
             others = estimates[estimates["participant_id"] != person]
             note = f"weakest without {person}"
-            rows += self._under(Choice(LEAVE_ONE_OUT, others, lambda _: None, note), own)
+            rows += self._under(Choice(LEAVE_ONE_OUT, others, note=note), own)
         return rows
 
 

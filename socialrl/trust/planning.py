@@ -82,8 +82,10 @@ def plan(config: Config) -> PlannedStudy:
 
 def _problems(study: PlannedStudy) -> Iterator[str]:
     tests, options, pilot = dict(study.tests), study.options, study.pilot
-    if study.between and tests.setdefault(BETWEEN, study.between) is not study.between:
-        yield f"group.tests.{BETWEEN}: power gives this name to `behavior_analyses`. Rename it."
+    if study.between:
+        if BETWEEN in tests:
+            yield f"group.tests.{BETWEEN}: power gives this name to `behavior_analyses`. Rename it."
+        tests[BETWEEN] = study.between
     if not tests:
         yield "Power needs a test. Add a `first_level` section, or `behavior_analyses.between`."
     for name in sorted(set(options.effects) - set(tests)):

@@ -9,6 +9,7 @@ from socialrl.behavior.recovery import draw_parameters, recover
 from socialrl.config.behavior import Behavior
 from socialrl.config.recovery import Recovery
 from tests.behavior.designs import bandit_design, reference_players, self_other_design
+from tests.conftest import ROOT
 
 SMALL = Recovery(players=20, compared_players=10)
 
@@ -43,6 +44,17 @@ def test_distinct_models_are_told_apart_whatever_the_threads():
     np.testing.assert_allclose(confusion.groupby("fitted")["p_simulated_given_fitted"].sum(), 1)
     trade_off = recovered.trade_offs.query("model == 'q'").iloc[0]
     assert (trade_off["parameter"], trade_off["other"]) == ("alpha", "beta")
+
+
+def test_a_model_that_cannot_play_is_left_out_with_the_reason(tmp_path):
+    """Its beliefs are possible only as long as the option that is chosen is the first."""
+    source = (ROOT / "examples/models/pearce_hall.py").read_text()
+    broken = "state.value[chosen] += (-chosen) ** 0.5 + 0 * p.kappa"
+    (tmp_path / "mine.py").write_text(source.replace("state.value[chosen] += p.kappa", broken))
+    settings = Behavior(paradigm="bandit", models=["q", str(tmp_path / "mine.py")])
+    recovered = recover(bandit_design(2), None, settings, SMALL)
+    assert set(recovered.parameters["model"]) == {"q"}
+    assert recovered.omissions[0].startswith("pearce_hall is left out of the recovery. ")
 
 
 @pytest.mark.parametrize("method", ["ml", "two_stage", "em"])

@@ -9,7 +9,7 @@ from socialrl.plan.launch import TARGETS
 # Inside a cluster job the plan is already on disk, and the config is not read again.
 PLAN = None
 if workflow.is_main_process:
-    only_power = set(getattr(workflow.dag_settings, "targets", ())) == {"power"}
+    only_power = launch.asks_only_power(sys.argv)
     with_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
     PLAN = launch.prepare(launch.config_file(workflow.configfiles), only_power, with_conda)
 else:

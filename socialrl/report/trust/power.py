@@ -71,9 +71,11 @@ def _size(unit: str, size: float) -> str:
 
 def _sample_sizes(stored: Stored) -> pd.DataFrame:
     """A row per test, outcome and effect size, with the sample sizes in words."""
+    sizes = stored.table(results.POWER_CURVES)["n"]
 
     def needed(row: Any) -> str:
-        low, high = ("?" if pd.isna(n) else f"{n:.0f}" for n in (row.n_low, row.n_high))
+        low = f"under {min(sizes)}" if pd.isna(row.n_low) else f"{row.n_low:.0f}"
+        high = f"over {max(sizes)}" if pd.isna(row.n_high) else f"{row.n_high:.0f}"
         return row.note if pd.isna(row.n) else f"{row.n:.0f} ({low} to {high})"
 
     rows, keys = [], ["test", "tested", "outcome", "unit", "effect_size"]

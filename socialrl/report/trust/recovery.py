@@ -172,13 +172,16 @@ def _models(stored: Stored) -> Iterator[Block]:
             if share >= 0.05:
                 ink = "white" if share > 0.6 else figures.INK
                 ax.text(x, y, f"{100 * share:.0f}", ha="center", va="center", size=7, c=ink)
+        corners = np.arange(len(names)) - 0.5
+        ax.bar(corners, 1, 1, corners, align="edge", fill=False, edgecolor=figures.GREY, lw=0.6)
         figures.categories(ax, names)
         ax.set(title=title, xlabel="Winner", xlim=(-0.5, len(names) - 0.5))
+        ax.set_ylim(len(names) - 0.5, -0.5)
     axes[0].set_yticks(range(len(names)), names)
     axes[0].set_ylabel("Simulated")
     caption = (
         f"Model recovery, in percent of {table['n'].max()} players of each model. Rows add up to "
-        "100 on the left, and columns on the right. The model comparison can tell apart only "
-        "those models that stand out on the diagonal."
+        "100 on the left, and columns on the right, unless a model never won. The model "
+        "comparison can tell apart only those models that stand out on the diagonal."
     )
     yield Plot(figure, caption, results.MODEL_RECOVERY)

@@ -12,6 +12,8 @@ from socialrl.report.findings import DECISIVE
 from socialrl.report.stored import Stored
 from socialrl.report.words import count, listing, p_value
 from socialrl.trust.findings import DOES_NOT_APPLY, FAILS, HOLDS, KEYS
+from socialrl.trust.prediction_errors import error_behind
+from socialrl.trust.robustness import RUNNER_UP
 
 MOST_FINDINGS = 60
 _WHICH = {"test": "Test", "sample": "Sample", "contrast": "Contrast", "roi": "ROI"}
@@ -90,10 +92,16 @@ def _grid(choices: pd.DataFrame) -> Plot:
     ax.spines[:].set_visible(False)
     unasked = choices[choices["verdict"] == DOES_NOT_APPLY]
     caption = (
-        "The corrected p of each finding under each choice. Without one person, it is the worst."
+        "The corrected p of each finding under each choice. The last column is without the person "
+        "whose absence weakens it most."
     )
+    tried = choices.drop(unasked.index)
+    if len(runner_up := tried.loc[tried["choice"] == RUNNER_UP, "note"]):
+        caption += f" The runner-up is {runner_up.iloc[0]}."
     if len(unasked):
-        caption += f" A dash does not apply: {'; '.join(unasked['note'].unique())}."
+        caption += (
+            f" A dash marks a choice that does not apply: {'; '.join(unasked['note'].unique())}."
+        )
     if len(findings) > len(shown):
         caption += f" {len(findings) - len(shown)} more findings are in the table."
     return Plot(figure, caption, results.ROBUSTNESS)
@@ -136,7 +144,9 @@ def _prediction_errors(stored: Stored) -> Iterator[Block]:
             f"{row.regressor} is replaced by {row.outcome} and {row.expectation}. A region passes "
             f"if both slopes are significant and their signs are opposite.{weighted}"
         )
-    keys = ["test", "sample", "roi"]
+    keys, glm = ["regressor", "test", "sample", "roi"], stored.config.first_level
+    assert glm
+    findings = findings.assign(regressor=[error_behind(c, glm) for c in findings["contrast"]])
     found = pd.MultiIndex.from_frame(findings[keys].astype(str))
     is_finding = pd.MultiIndex.from_frame(table[keys].astype(str)).isin(found)
     is_shown = (table["reading"] != "neither") | is_finding
@@ -147,7 +157,7 @@ def _prediction_errors(stored: Stored) -> Iterator[Block]:
         yield Text("No ROI follows the outcome or the expectation.")
     yield Table(
         _tidy(table[is_shown]),
-        "The ROIs that follow either part, or that have a finding in this test. p is corrected "
+        "The ROIs that follow either part, or that have a finding on the error. p is corrected "
         "over ROIs. An expectation varies slowly, so its slope is the harder one to detect.",
         headings,
         results.PREDICTION_ERRORS,

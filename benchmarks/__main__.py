@@ -5,7 +5,7 @@ import sys
 
 NAMES = [
     *("study", "first_level", "permutations", "fits", "trust", "report", "check", "workflow"),
-    *("family_wise_error", "preprocess"),
+    *("growth", "family_wise_error", "preprocess"),
 ]
 
 options = [argument for argument in sys.argv[1:] if argument.startswith("-")]

@@ -1,9 +1,11 @@
 """Runs and measures whole commands."""
 
 import os
+import re
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,6 +37,14 @@ def python(*arguments: object, **environment: str) -> Cost:
 def _busy_seconds() -> float:
     times = psutil.cpu_times()
     return times.user + times.system
+
+
+def cpu_seconds_by_rule(results: Path) -> dict[str, float]:
+    """What the steps themselves took, as their logs say."""
+    seconds: dict[str, float] = defaultdict(float)
+    for log in results.glob(".work/jobs/*/*.log"):
+        seconds[log.parent.name] += float(re.findall("CPU seconds: (.*)", log.read_text())[-1])
+    return seconds
 
 
 def clone_participant(data: Path, count: int) -> None:

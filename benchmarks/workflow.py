@@ -4,12 +4,11 @@ Under `.ci/slurm`, start-up is measured on that cluster too.
 """
 
 import os
-import re
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.commands import clone_participant, python
+from benchmarks.commands import clone_participant, cpu_seconds_by_rule, python
 from benchmarks.table import show
 from socialrl import files
 from socialrl.simulate.design import Size
@@ -41,12 +40,8 @@ def start_up(folder: Path, size: Size, people: int) -> list[dict]:
     python("socialrl", "run", config, "--until", "page")
     again = ["socialrl", "run", config, "--forcerun", "signals", "--until", "page", "--cores", 2]
     totals = {"locally": python(*again).cpu_seconds / people}
-    seconds = {}
-    for rule in PERSON_RULES:
-        logs = [path.read_text() for path in folder.glob(f"results/.work/jobs/{rule}/*.log")]
-        seconds[rule] = (
-            sum(float(re.findall(r"CPU seconds: (.*)", log)[-1]) for log in logs) / people
-        )
+    in_steps = cpu_seconds_by_rule(folder / "results")
+    seconds = {rule: in_steps[rule] / people for rule in PERSON_RULES}
     if os.environ.get("SOCIALRL_TEST_SLURM"):
         again += ["--profile", "slurm", "--slurm-no-account", "--slurm-status-command", "squeue"]
         again += ["--slurm-init-seconds-before-status-checks", 2]

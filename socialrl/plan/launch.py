@@ -152,8 +152,9 @@ def begin(plan: Plan, rules: Iterable[str], on_cluster: bool, logger: Any) -> No
         atexit.register(plan.progress.close)
 
 
-def begin_on_node(rules: Iterable[str]) -> None:
-    _warm_up("any", *rules)
+def begin_on_node(arguments: Iterable[str]) -> None:
+    """The command line of a cluster job names its rules."""
+    _warm_up("any", *arguments)
 
 
 def _warm_up(*names: str) -> None:

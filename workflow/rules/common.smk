@@ -13,7 +13,7 @@ if workflow.is_main_process:
     with_conda = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
     PLAN = launch.prepare(launch.config_file(workflow.configfiles), only_power, with_conda)
 else:
-    launch.begin_on_node(workflow.dag_settings.allowed_rules)
+    launch.begin_on_node(sys.argv)
 
 # The rerun records belong with the results, whatever --directory says.
 workflow.overwrite_workdir = None

@@ -31,7 +31,7 @@ GROUP = Group(permutations=500, tests={"mean": {}, "svo": {"formula": "svo"}})
 
 class SeriesStudy:
     """People who take advice with the learning rates `alpha(svo)`, and ROIs that follow what
-    `regions(trials, svo)` gives for each trial. Their error `epsilon2` is alpha times a surprise."""
+    `regions(trials, svo)` gives for each trial. Their `epsilon2` is alpha times the surprise."""
 
     def __init__(self, alpha, regions, people=24, n=160):
         rng = np.random.default_rng(1)

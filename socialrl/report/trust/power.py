@@ -113,11 +113,17 @@ def _section(stored: Stored, folder: PurePosixPath) -> Section:
     return Section("Power", [Text(assumptions(about)), plot, sizes, measurement])
 
 
+def _free_corner(curves: pd.DataFrame) -> Any:
+    """Curves that start high leave room below their ends, above the line of no effect."""
+    starts_high = curves.loc[curves["n"] == curves["n"].min(), "power"].max() > 0.4
+    return (0.68, 0.1) if starts_high else "upper left"
+
+
 def _curves(curves: pd.DataFrame, target: float, name: str | None) -> Plot:
     from socialrl.report import figures  # The terminal's summary does without matplotlib.
 
     panels = list(curves.groupby(["test", "outcome"], sort=False))
-    figure, axes = figures.grid(min(len(panels), MOST_PANELS), per_row=3, row_height=2.6)
+    figure, axes = figures.grid(min(len(panels), MOST_PANELS), per_row=3, row_height=2.7)
     for ax, ((test, outcome), rows) in zip(axes, panels, strict=False):
         for i, (size, own) in enumerate(rows.groupby("effect_size")):
             colour = figures.colour(i - 1) if size else figures.GREY
@@ -133,7 +139,7 @@ def _curves(curves: pd.DataFrame, target: float, name: str | None) -> Plot:
         ticks = ticks[:: 1 + len(ticks) // 8]
         ax.set_xticks(ticks, map(str, ticks))
         ax.minorticks_off()
-        ax.legend(fontsize=7, handlelength=1, frameon=True, edgecolor="none", loc="upper left")
+        ax.legend(fontsize=7, handlelength=1, loc=_free_corner(rows))
     caption = (
         "Power by sample size, with 95% Monte Carlo intervals. Solid lines are uncorrected, as for "
         "one ROI chosen in advance, and dashed ones are corrected over the test's ROIs. Grey is no "

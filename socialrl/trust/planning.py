@@ -118,7 +118,7 @@ def _problems(study: PlannedStudy) -> Iterator[str]:
 class Simulated:
     curves: pd.DataFrame
     measurement: pd.DataFrame
-    """A row per contrast: how much of a true response the fitted design finds, and how noisily."""
+    """A row per contrast or parameter: how well the design measures it in one person."""
 
 
 def simulate(study: PlannedStudy, threads: int = 1) -> Simulated:
@@ -160,29 +160,21 @@ def simulate(study: PlannedStudy, threads: int = 1) -> Simulated:
             raise UserError(*(f"power of {question.name}: {p}" for p in error.problems)) from None
     if not tables:
         raise UserError("Power needs a t contrast. Add one to `first_level.contrasts`.")
-    return Simulated(pd.concat(tables, ignore_index=True), _measurement(outcomes))
+    return Simulated(pd.concat(tables, ignore_index=True), _measurement(questions))
 
 
 def _parameters(choices: players.Choices) -> dict[str, FittedParameter]:
     true, fitted = choices.true_covariates, choices.fitted_covariates
     ranked = {name: true[name].dropna().sort_values(kind="stable") for name in choices.parameters}
     return {
-        name: FittedParameter(fitted[name][order.index].to_numpy(float))
+        name: FittedParameter(order.to_numpy(float), fitted[name][order.index].to_numpy(float))
         for name, order in ranked.items()
     }
 
 
-def _measurement(outcomes: dict[str, RoiEstimates]) -> pd.DataFrame:
-    rows = [
-        {
-            "contrast": name,
-            "estimable": np.isfinite(outcome.responses.gain).mean(),
-            "gain": np.nanmean(outcome.responses.gain),
-            "standard_error": np.sqrt(np.nanmean(outcome.responses.noise**2)),
-            "reliability": (outcome.between_people_sd / outcome.sd) ** 2,
-        }
-        for name, outcome in outcomes.items()
-    ]
+def _measurement(questions: list[Question]) -> pd.DataFrame:
+    outcomes = {name: outcome for q in questions for name, outcome in q.outcomes.items()}
+    rows = [{"outcome": name} | outcome.quality() for name, outcome in sorted(outcomes.items())]
     return pd.DataFrame(
-        rows, columns=["contrast", "estimable", "gain", "standard_error", "reliability"]
+        rows, columns=["outcome", "estimable", "gain", "standard_error", "reliability"]
     )

@@ -39,6 +39,9 @@ class Outcome(Protocol):
     ) -> np.ndarray:
         """What is measured, given people x studies of expected true values."""
 
+    def quality(self) -> dict[str, float]:
+        """How well one person is measured."""
+
 
 @dataclass(frozen=True)
 class RoiEstimates:
@@ -58,20 +61,37 @@ class RoiEstimates:
         noise = self.responses.noise[players[:, None], series] * stream.choice([-1, 1], true.shape)
         return self.responses.gain[players, None] * true + noise
 
+    def quality(self) -> dict[str, float]:
+        gain, noise = self.responses.gain, self.responses.noise
+        true_sd, noise_variance = self.between_people_sd, np.nanmean(noise**2)
+        variance = np.nanmean(gain**2) * true_sd**2 + noise_variance
+        return {
+            "estimable": np.isfinite(gain).mean(),
+            "gain": np.nanmean(gain),
+            "standard_error": np.sqrt(noise_variance),
+            "reliability": (np.nanmean(gain) * true_sd) ** 2 / variance,
+        }
+
 
 @dataclass(frozen=True)
 class FittedParameter:
     """Someone's true value is a quantile, and what is measured is the fit of the player there."""
 
-    fits_by_true_rank: np.ndarray
+    true: np.ndarray
+    """The players' values, in rising order."""
+    fitted: np.ndarray
     sd = 1.0
 
     def draw(
         self, expected: np.ndarray, players: np.ndarray, stream: np.random.Generator
     ) -> np.ndarray:
-        count = len(self.fits_by_true_rank)
+        count = len(self.true)
         ranks = (ndtr(stream.normal(expected)) * count).astype(int)
-        return self.fits_by_true_rank[ranks.clip(max=count - 1)]
+        return self.fitted[ranks.clip(max=count - 1)]
+
+    def quality(self) -> dict[str, float]:
+        r = pd.DataFrame({"true": self.true, "fitted": self.fitted}).corr().loc["true", "fitted"]
+        return {"estimable": np.isfinite(self.fitted).mean(), "reliability": r**2}
 
 
 @dataclass(frozen=True)

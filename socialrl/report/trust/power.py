@@ -100,10 +100,10 @@ def _section(stored: Stored, folder: PurePosixPath) -> Section:
     )
     measurement = Table(
         stored.table(results.POWER_MEASUREMENT),
-        "How well this design measures one person's response. Gain is the share of it that is "
-        "found with fitted parameters; reliability is the share of the variance between people's "
-        "estimates that is true.",
-        {"contrast": "Contrast", "estimable": "Estimable", "gain": "Gain"}
+        "How well this design measures one person. Reliability is the share of the variance "
+        "between people's estimates that is true. For a contrast, gain is the share of a response "
+        "that is found with fitted parameters.",
+        {"outcome": "Of", "estimable": "Estimable", "gain": "Gain"}
         | {"standard_error": "Standard error", "reliability": "Reliability"},
         link(results.POWER_MEASUREMENT),
     )

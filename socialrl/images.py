@@ -62,6 +62,9 @@ def _header_fault(image: Any) -> str | None:
     affine = image.affine
     if affine is None or not np.isfinite(affine).all() or np.linalg.matrix_rank(affine) < 4:
         return "its header does not place the voxels in space (the affine is singular)."
+    # nibabel would make up an orientation and an origin.
+    if isinstance(image, nib.Nifti1Pair) and not any(image.header[f"{f}form_code"] for f in "qs"):
+        return "its header does not tell left from right (neither qform nor sform is set)."
     return None
 
 

@@ -68,5 +68,6 @@ Name = Annotated[str, AfterValidator(_identifier)]
 # Tables are read with their headers in lower case, so the config's spelling does not matter.
 Column = Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, min_length=1)]
 Columns = Annotated[list[Column], BeforeValidator(as_list)]
+Texts = Annotated[list[str], BeforeValidator(as_list)]
 NumberOrColumn = Annotated[float | Column, Field(union_mode="left_to_right")]
 Fraction = Annotated[float, Field(ge=0, le=1)]

@@ -1,16 +1,16 @@
 """The rules by which people, conditions, blocks and runs are left out."""
 
-from pydantic import PositiveFloat
+from pydantic import PositiveFloat, PositiveInt
 
-from socialrl.config.base import Fraction, Section
+from socialrl.config.base import Fraction, Section, Texts
 
 
 class Exclude(Section):
     """Exclusion rules. Each exclusion is listed in exclusions.tsv with its value and threshold."""
 
-    participants: list[str] = []
+    participants: Texts = []
     """IDs to leave out."""
-    runs: list[str] = []
+    runs: Texts = []
     """Runs to leave out of the GLM, such as `sub-03_run-2`. Their trials are still fitted."""
     missed_fraction: Fraction | None = None
     """Excludes a person who missed a larger share of trials."""
@@ -32,5 +32,5 @@ class Exclude(Section):
     """Excludes a run with a larger single framewise displacement."""
     censored_fraction: Fraction | None = None
     """Excludes a run with a larger share of censored scans."""
-    min_runs: int = 1
+    min_runs: PositiveInt = 1
     """Excludes a person with fewer runs left."""

@@ -53,6 +53,8 @@ def load_config(path: Path | str, overrides: dict[str, Any] | None = None) -> Co
         raise UserError(f"{path}: a config may be {MAX_BYTES:,} bytes at most. Is this the config?")
     try:
         settings = yaml.load(path.read_bytes(), _Loader)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}. Give a file that you can read.") from None
     except yaml.YAMLError as error:
         raise UserError(f"{path}: not a valid config. {error}") from None
     if not isinstance(settings, dict):

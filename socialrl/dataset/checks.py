@@ -9,11 +9,16 @@ from socialrl.behavior import analyses, svo
 from socialrl.config import Config
 from socialrl.config.first_level import FirstLevel
 from socialrl.config.group import GroupTest
+from socialrl.dataset.columns import DIVISORS
 from socialrl.dataset.findings import Findings, listing
-from socialrl.dataset.records import Run, Study
+from socialrl.dataset.records import Study
+from socialrl.dataset.trials import unmatched_labels
 from socialrl.errors import UserError, suggest
+from socialrl.first_level import RunInputs
 from socialrl.group.formulas import parse_formula
 from socialrl.tables import condition_columns, require_file, select_rows
+
+MIN_SHARE_OF_RUN = 0.6
 
 
 def check_preprocessing(config: Config, study: Study, ants_on_path: bool, found: Findings) -> None:
@@ -29,7 +34,7 @@ def check_preprocessing(config: Config, study: Study, ants_on_path: bool, found:
                 require_file(path)
 
 
-def check_analyses(config: Config, study: Study, found: Findings) -> None:
+def check_analyses(config: Config, study: Study, inputs: list[RunInputs], found: Findings) -> None:
     """A check that needs what an earlier one found broken is passed over."""
     found.problems += svo.problems(study.svo_tables)
     trials, signals = study.trials, []
@@ -45,7 +50,7 @@ def check_analyses(config: Config, study: Study, found: Findings) -> None:
     if not (settings := config.first_level):
         return
 
-    runs = [run for own in study.runs.values() for run in own if len(run.events)]
+    runs = [run for run in inputs if len(run.events)]
     if config.behavior and (study.trials is None or not signals):
         runs = []
     _check_events(settings, runs, signals, found)
@@ -85,12 +90,8 @@ def _absent_covariates(name: str, test: GroupTest, participants: pd.DataFrame) -
 
 
 def _check_events(
-    settings: FirstLevel, runs: list[Run], signals: list[str], found: Findings
+    settings: FirstLevel, runs: list[RunInputs], signals: list[str], found: Findings
 ) -> None:
-    inputs = [
-        first_level.RunInputs(run.label, run.events, run.tr, run.n_scans, run.start_time)
-        for run in runs
-    ]
     modulators = {m.column for event in settings.events.values() for m in event.modulators}
     known = sorted({*signals, *(name for run in runs for name in run.events.columns.tolist())})
     unknown = sorted(modulators.difference(known)) if runs and signals else []
@@ -99,9 +100,13 @@ def _check_events(
         f"column of the events. {suggest(name, known)}"
         for name in unknown
     ]
-    faults += first_level.problems(settings, inputs, [*signals, *unknown])
+    faults += first_level.problems(settings, runs, [*signals, *unknown])
     found.problems += faults
-    if faults or not signals:
+    if faults or not runs:
+        return
+    found.notes += _early_ends(settings, runs)
+    _check_labels(settings, [run.events for run in runs], found)
+    if not signals:
         return
     for name in sorted(modulators.intersection(signals)):
         if any(name in run.events for run in runs):
@@ -110,6 +115,31 @@ def _check_events(
         if (loose := run.events["trial"].isna()).any():
             with found.collecting():
                 _require_trials(settings, run.events[loose], signals)
+
+
+def _early_ends(settings: FirstLevel, runs: list[RunInputs]) -> list[str]:
+    """Onsets in scans look like seconds, but fill only part of each run."""
+    shares = []
+    for run in runs:
+        onsets = [
+            pd.to_numeric(run.events[event.onset], errors="coerce").max() / DIVISORS[event.units]
+            for event in settings.events.values()
+            if event.onset in run.events
+        ]
+        shares.append(pd.Series(onsets, dtype=float).max() / (run.n_scans * run.tr))
+    if not (share := pd.Series(shares).median()) < MIN_SHARE_OF_RUN:
+        return []
+    return [
+        f"The last onset typically comes after {share:.0%} of its run. Check that onsets are in "
+        "seconds, not scans, and check the TR."
+    ]
+
+
+def _check_labels(settings: FirstLevel, tables: list[pd.DataFrame], found: Findings) -> None:
+    found.notes += unmatched_labels(tables, settings.missed, "first_level.missed")
+    for name, event in settings.events.items():
+        for condition in (event.where, *(modulator.where for modulator in event.modulators)):
+            found.problems += unmatched_labels(tables, condition, f"first_level.events.{name}")
 
 
 def _require_trials(settings: FirstLevel, loose: pd.DataFrame, signals: list[str]) -> None:

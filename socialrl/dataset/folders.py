@@ -36,8 +36,10 @@ def open_folders(
 
 def event_tasks(raw: Layout) -> list[str]:
     """The tasks that have events. There must be one."""
-    shared = {file.entities["task"] for file in raw.shared if file.kind == "events"}
-    tasks = sorted({*raw.values("task", "events"), *shared})
+    shared = {file.entities.get("task") for file in raw.shared if file.kind == "events"}
+    # A bare events.tsv serves every task.
+    kinds = ("events", "raw") if None in shared else ("events",)
+    tasks = sorted({*raw.values("task", *kinds), *filter(None, shared)})
     if not tasks:
         raise UserError(
             f"{raw.root}: has no events. They are expected at "

@@ -9,7 +9,7 @@ from socialrl.dataset.findings import Findings, listing
 from socialrl.dataset.ids import Roster, participant_id
 from socialrl.dataset.rows import read_filled, read_people
 from socialrl.errors import UserError
-from socialrl.tables import as_number, typed, unknown_column
+from socialrl.tables import is_numeral, numbers, typed, unknown_column
 
 
 def participants_path(config: Config) -> Path | None:
@@ -38,19 +38,14 @@ def read_participants(path: Path, id_column: str | None, found: Findings) -> pd.
     return table
 
 
-def covariate_problems(table: pd.DataFrame, used: set[str], path: Path | None) -> list[str]:
+def check_covariates(table: pd.DataFrame, used: set[str], path: Path, found: Findings) -> None:
     """One stray word in a column of numbers would silently turn a slope into a factor."""
-    problems = []
     for column in sorted(used.intersection(table.columns) - {"participant_id"}):
         cells = table[column].dropna()
-        words = cells[[as_number(cell) is None for cell in cells]]
-        numbers = cells.drop(words.index)
-        if len(words) and len(numbers) > len(words) and numbers.nunique() > 2:
-            problems.append(
-                f"{path}, row {words.index[0]}, column {column!r}: {words.iloc[0]!r} stands among "
-                "numbers. Write a number, or n/a if there is none."
-            )
-    return problems
+        numerals = cells[[is_numeral(cell) for cell in cells]]
+        if 2 * len(numerals) > len(cells) and numerals.nunique() > 2:
+            with found.collecting():
+                numbers(table, column, path)
 
 
 def with_constants(people: pd.DataFrame, trials: pd.DataFrame, used: set[str]) -> pd.DataFrame:

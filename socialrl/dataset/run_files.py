@@ -63,6 +63,10 @@ class Files:
             raise self.missing(label, f"BOLD in {self.raw.root}")
         raise self.missing(label, f"BOLD in space {self.config.space} in {self.derived.root}")
 
+    def raw_bold(self, label: str) -> BidsFile | None:
+        """Any one of the run's echoes and parts, which share their timing."""
+        return next(iter(_of_run(self._chosen(self.raw, "raw"), label)), None)
+
     def events(self, label: str) -> Path:
         shared = [file for file in self.raw.shared if file.kind == "events"]
         files = [*shared, *self._chosen(self.raw, "events")]
@@ -88,7 +92,7 @@ class Files:
         return [table.path] if table else []
 
     def recordings(self, label: str) -> list[Path]:
-        """A recording's start refers to one run, so it is never shared between runs."""
+        """A recording without a run number belongs to the first run, not to all."""
         entities = entities_of(label)
         return [
             file.path

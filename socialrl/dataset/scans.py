@@ -2,42 +2,44 @@
 
 import math
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from socialrl import first_level
-from socialrl.bids import Layout, label_of
+from socialrl import first_level, preprocess
+from socialrl.bids import BidsFile, Layout, label_of
+from socialrl.config import Config
+from socialrl.config.timing import MAX_TR_SECONDS
 from socialrl.dataset.findings import listing
 from socialrl.dataset.records import Run
 from socialrl.dataset.run_files import Files
 from socialrl.errors import UserError
-from socialrl.images import load_image, same_grid
+from socialrl.images import is_mni, load_image, same_grid
 from socialrl.tables import require_file
 
 SECONDS_PER_UNIT = {"sec": 1.0, "msec": 1e-3, "usec": 1e-6, "unknown": 1.0}
-MAX_TR_SECONDS = 60
 TR_TOLERANCE_SECONDS = 1e-3
 
 
 def describe_run(files: Files, label: str, events: pd.DataFrame) -> Run:
     config, one = files.config, files.participant_id
-    timing = config.timing
     scan = files.bold(label)
     image = _open_series(scan.path)
-    raw = files.raw.sidecar(one, scan.entities)
+    n_scans = int(image.shape[3])
+    # A multi-echo run's sidecars have an entity that its preprocessed file lacks.
+    source = files.raw_bold(label) if files.derived else None
+    raw = files.raw.sidecar(one, (source or scan).entities)
     derived = files.derived.sidecar(one, scan.entities) if files.derived else {}
-    tr = timing.tr or _repetition_time(scan.path, image, raw | derived)
-    start_time = timing.start_time
+    tr = config.timing.tr or _repetition_time(scan.path, image, raw | derived)
+    _check_even_spacing(scan.path, raw | derived, tr)
+    start_time = _given_start_time(config, scan.path, tr, _volumes_cut(source, n_scans))
     if start_time is None:
         start_time = _start_time(scan.path, raw, derived, tr) if files.derived else 0.0
-    elif config.preprocess:
-        raise UserError("timing.start_time: with `preprocess`, that stage sets it. Remove it.")
-    elif start_time > tr:
-        raise UserError(f"timing.start_time: {start_time:g} s is more than the TR, {tr:g} s.")
-    if mask := files.mask(scan):
+    if (mask := files.mask(scan)) and needs_run_masks(config):
         require_file(mask)
         load_image(mask)
     extra = first_level.confound_files(config.first_level, scan.path) if config.first_level else []
@@ -46,7 +48,7 @@ def describe_run(files: Files, label: str, events: pd.DataFrame) -> Run:
         scan.path,
         tr,
         start_time,
-        int(image.shape[3]),
+        n_scans,
         tuple(map(int, image.shape[:3])),
         image.affine,
         events,
@@ -56,6 +58,11 @@ def describe_run(files: Files, label: str, events: pd.DataFrame) -> Run:
         raw | derived | {"RepetitionTime": tr},
         files.t1w() if config.preprocess else None,
     )
+
+
+def needs_run_masks(config: Config) -> bool:
+    given = config.first_level and config.first_level.mask
+    return not (given or config.preprocess or is_mni(config.space))
 
 
 def preprocessed_runs(folder: Path, participant_id: str, runs: list[Run]) -> list[Run]:
@@ -153,21 +160,62 @@ def _repetition_time(path: Path, image: Any, sidecar: dict) -> float:
     return tr
 
 
+def _check_even_spacing(path: Path, sidecar: dict, tr: float) -> None:
+    """BIDS gives the volumes of a sparse or gated run their own times, in place of a TR."""
+    if not (times := sidecar.get("VolumeTiming")):
+        return
+    with suppress(TypeError, ValueError):
+        if np.allclose(times, tr * np.arange(len(times)), rtol=0, atol=tr / 50):
+            return
+    raise UserError(
+        f"{path}: by its VolumeTiming, the volumes do not start every {tr:g} s from 0, which the "
+        "drift and noise models need. Correct the TR, or exclude the run."
+    )
+
+
+def _volumes_cut(source: BidsFile | None, n_scans: int) -> int:
+    """How many volumes preprocessing removed, if the raw scan is here to tell."""
+    with suppress(UserError):
+        if source:
+            return max(_open_series(source.path).shape[3] - n_scans, 0)
+    return 0
+
+
+def _given_start_time(config: Config, path: Path, tr: float, n_cut: int) -> float | None:
+    start = config.timing.start_time
+    if start is None and n_cut:
+        raise UserError(
+            f"{path}: has {n_cut} volume(s) fewer than the raw scan, from whose first volume the "
+            "onsets count. Use the uncut series, or set `timing.start_time`: the reference within "
+            f"a scan (about {tr / 2:g} s), plus {n_cut * tr:g} s if they were cut from the start."
+        )
+    if start is not None and config.preprocess:
+        raise UserError("timing.start_time: with `preprocess`, that stage sets it. Remove it.")
+    if start is not None and start > (n_cut + 1) * tr:
+        raise UserError(
+            f"timing.start_time: {start:g} s lies after the first scan, at a TR of {tr:g} s."
+        )
+    return start
+
+
 def _start_time(path: Path, raw: dict, derived: dict, tr: float) -> float:
-    """Slice-timing correction moves every scan's time; the onsets stay as they are."""
+    """The moment that the first scan stands for. The onsets stay as they are."""
     if "StartTime" in derived:
-        start = _seconds(path, derived, "StartTime")
-        if not 0 <= start <= tr:
-            raise UserError(
-                f"{path}: its sidecar has StartTime {start:g}, which is not within the TR of "
-                f"{tr:g} s. Correct it, or set `timing.start_time`."
-            )
-        return start
+        source, start = "StartTime", _seconds(path, derived, "StartTime")
     # Older fMRIPrep corrects whenever it knows the slices' times, and does not record that it did.
-    if derived.get("SliceTimingCorrected", bool(raw.get("SliceTiming"))):
+    elif derived.get("SliceTimingCorrected", bool(raw.get("SliceTiming"))):
         raise UserError(
             f"{path}: its slices were, or by fMRIPrep's default will have been, corrected for "
             "timing, but no sidecar gives the reference as StartTime. Set `timing.start_time`: "
-            f"the middle of the slice times (about {tr / 2:g} s) for fMRIPrep, or 0 if uncorrected."
+            f"for fMRIPrep, the middle of the slice times (about {tr / 2:g} s)."
         )
-    return 0.0
+    else:
+        source, start = "SliceTiming or DelayTime", math.nan
+        with suppress(TypeError):
+            start = preprocess.start_time(raw | derived | {"RepetitionTime": tr})
+    if not 0 <= start <= tr:
+        raise UserError(
+            f"{path}: its sidecar's {source} is not within the TR of {tr:g} s. Give it in "
+            "seconds, or set `timing.start_time`."
+        )
+    return start

@@ -12,7 +12,7 @@ from socialrl.dataset.events import read_trials_and_events
 from socialrl.dataset.findings import Findings
 from socialrl.dataset.folders import open_folders, results_problems
 from socialrl.dataset.participants import (
-    covariate_problems,
+    check_covariates,
     participants_path,
     read_svo,
     with_constants,
@@ -21,6 +21,7 @@ from socialrl.dataset.people import find_people
 from socialrl.dataset.records import Study
 from socialrl.dataset.runs import Scans, read_runs
 from socialrl.errors import UserError
+from socialrl.first_level import RunInputs
 from socialrl.results import EXCLUSION_COLUMNS
 from socialrl.tables import typed
 
@@ -34,14 +35,14 @@ def load_study(config: Config, *, ants_on_path: bool = True) -> Study:
     with found.collecting():
         found.problems += results_problems(config, input_files(config))
     with found.collecting():
-        study = _read(config, found)
+        study, inputs = _read(config, found)
         check_preprocessing(config, study, ants_on_path, found)
-        check_analyses(config, study, found)
+        check_analyses(config, study, inputs, found)
     found.raise_problems()
     return study
 
 
-def _read(config: Config, found: Findings) -> Study:
+def _read(config: Config, found: Findings) -> tuple[Study, list[RunInputs]]:
     raw, derived, task = open_folders(config, found)
     people = find_people(config, raw, derived, found)
     trials, events = read_trials_and_events(config, people, mentioned(config), found)
@@ -58,14 +59,15 @@ def _read(config: Config, found: Findings) -> Study:
 
     table = people.table[people.table["participant_id"].isin(ids)]
     covariates = mentioned(config, "group", "behavior_analyses", "roi_analyses")
-    found.problems += covariate_problems(table, covariates, participants_path(config))
+    if path := participants_path(config):
+        check_covariates(table, covariates, path, found)
     participants = typed(table.sort_values("participant_id").reset_index(drop=True))
     if trials is not None and config.behavior and config.behavior.table:
         participants = with_constants(participants, trials, covariates)
     svo_tables = read_svo(config, people.roster, ids, people.excluded, found)
 
     exclusions = pd.DataFrame(people.exclusions + scans.exclusions, columns=EXCLUSION_COLUMNS)
-    return Study(
+    study = Study(
         participants=participants,
         trials=trials,
         svo_tables=svo_tables,
@@ -76,6 +78,7 @@ def _read(config: Config, found: Findings) -> Study:
         simulated=is_simulated(config),
         notes=found.notes,
     )
+    return study, scans.inputs
 
 
 def is_simulated(config: Config) -> bool:

@@ -88,8 +88,7 @@ def in_order(rows: Rows, recipe: Recipe, found: Findings) -> Rows:
         keys = trial_keys(rows, recipe.numbering)
         _check_repeats(rows, keys, runs, recipe)
         numbers = each_distinct(keys, as_number).astype(float)
-        unusable = numbers.isna() | pd.concat([runs, keys], axis=1).duplicated()
-        within = numbers.mask(unusable.groupby(runs).transform("any"), 0)
+        within = numbers.where(_are_distinct(numbers, runs), 0)
         for _, place in rows.firsts(within.groupby(runs).diff() < 0)[:1]:
             column = listing(recipe.numbering)
             found.notes.append(f"{place}: rows are not in order, and were sorted by {column!r}.")
@@ -97,6 +96,40 @@ def in_order(rows: Rows, recipe: Recipe, found: Findings) -> Rows:
         _check_doubles(rows, runs, found)
     people = pd.factorize(origin["participant_id"], sort=True)[0]
     return rows.take(origin.index[np.lexsort((within, ranks, people))])
+
+
+def check_runs_follow(rows: Rows, recipe: Recipe) -> None:
+    """Sorting by run must not tear up the only other evidence of the trials' order.
+
+    That is the trial numbers if they go on from run to run, and the file if they tell nothing.
+    `rows` are in order, and their index is the order of the files.
+    """
+    origin = rows.origin.fillna({"run": "run-1"})
+    people, runs = origin["participant_id"], origin.groupby(RUN, sort=False).ngroup()
+    numbers = pd.Series(np.nan, index=origin.index)
+    if recipe.numbering:
+        numbers = each_distinct(trial_keys(rows, recipe.numbering), as_number).astype(float)
+    backwards = _are_distinct(numbers, people) & (numbers.groupby(people).diff() < 0)
+    in_file = runs.sort_index()
+    begins = in_file != in_file.groupby(people).shift()
+    resumed = (begins & in_file.duplicated()).reindex(origin.index) & ~_are_distinct(numbers, runs)
+    if problems := [
+        f"{place}: {origin.at[row, 'run']} of {people[row]} {fault}, so the trials' order is "
+        "unclear. If runs restart with each session, give `behavior.columns.run: [session, run]`; "
+        "else name a column that numbers the runs in order of time."
+        for faulty, fault in (
+            (backwards, "has lower trial numbers than the run before it"),
+            (resumed, "goes on after another run"),
+        )
+        for row, place in rows.firsts(faulty)
+    ]:
+        raise UserError(*problems)
+
+
+def _are_distinct(numbers: pd.Series, groups: pd.Series) -> pd.Series:
+    """Whether each row's group has a number of its own for every row."""
+    unusable = numbers.isna() | pd.concat([groups, numbers], axis=1).duplicated()
+    return ~unusable.groupby(groups).transform("any")
 
 
 def _run_ranks(origin: pd.DataFrame, order: list[str]) -> np.ndarray:

@@ -11,7 +11,7 @@ from socialrl.dataset.findings import Findings, listing
 from socialrl.dataset.records import make_room
 from socialrl.dataset.rows import RUN, Rows
 from socialrl.dataset.trial_join import join_to_events
-from socialrl.dataset.trial_order import by_onset, in_order, run_labels
+from socialrl.dataset.trial_order import by_onset, check_runs_follow, in_order, run_labels
 from socialrl.dataset.trials import Recipe, collect_trials, kept_rows, make_recipe, trial_keys
 from socialrl.tables import typed
 
@@ -26,7 +26,7 @@ def trials_in_events(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The trials, and the events with their trials' columns. Runs must come in order."""
     recipe = make_recipe(events, settings, mentioned)
-    rows = by_onset(events.take(kept_rows(events, settings.where, found)))
+    rows = by_onset(events.take(kept_rows(events, settings.where)))
     groups = _each_its_own(rows)
     if recipe.numbering:
         keys = trial_keys(rows, recipe.numbering)
@@ -51,13 +51,14 @@ def trials_in_table(
     `unscanned` has the (participant, run) pairs that are excluded or already known to be broken.
     """
     recipe = make_recipe(table, settings, mentioned)
-    kept = kept_rows(table, settings.where, found)
+    kept = kept_rows(table, settings.where)
     table.origin["run"] = run_labels(table, kept, settings)
     rows = table.take(kept)
     for one in sorted(set(table.origin["participant_id"]) - set(rows.origin["participant_id"])):
         found.problems.append(f"behavior.where: no row of {one} meets it. Exclude them.")
     rows = in_order(rows, recipe, found)
     if events is None:
+        check_runs_follow(rows, recipe)
         rows.origin["run"] = rows.origin["run"].fillna("run-1")
         trials, _ = collect_trials(rows, _each_its_own(rows), recipe, found)
         return trials.reset_index(drop=True), None

@@ -17,7 +17,7 @@ from socialrl.errors import UserError, suggest
 from socialrl.tables import absent_labels, condition_columns, select_rows, typed
 
 PLACING = ("participant_id", "run", "trial")
-MAX_MEDIAN_RT_SECONDS = 60
+MIN_MEDIAN_RT_SECONDS, MAX_MEDIAN_RT_SECONDS = 0.02, 60
 
 
 @dataclass(frozen=True)
@@ -73,20 +73,29 @@ def make_recipe(rows: Rows, settings: Behavior, mentioned: Iterable[str]) -> Rec
     return Recipe(settings, ours, paradigm.response, numbering)
 
 
-def kept_rows(rows: Rows, condition: str | None, found: Findings) -> pd.Series:
+def kept_rows(rows: Rows, condition: str | None) -> pd.Series:
     if condition is None:
         return pd.Series(True, index=rows.cells.index)
-    kept = _select(rows, condition, "where", found)
+    if misspelt := unmatched_labels([rows.cells], condition, "behavior.where"):
+        raise UserError(*misspelt)
+    kept = select_rows(rows.cells, condition)
     if not kept.any():
         raise UserError(f"behavior.where: no row meets `{condition}`. Check the condition.")
     return kept
 
 
-def _select(rows: Rows, condition: str, key: str, found: Findings) -> pd.Series:
-    for column, label in absent_labels(rows.cells, condition):
-        near = suggest(label, rows.cells[column].dropna().unique())
-        found.notes.append(f"behavior.{key}: no row has {label!r} in column {column!r}. {near}")
-    return select_rows(rows.cells, condition)
+def unmatched_labels(tables: list[pd.DataFrame], condition: str | None, key: str) -> list[str]:
+    """A misspelt label silently keeps or drops the wrong rows."""
+    absent = absent_labels(tables[0], condition) if condition else []
+    for table in tables[1:]:
+        if absent:
+            also = absent_labels(table, str(condition))
+            absent = [pair for pair in absent if pair in also]
+    return [
+        f"{key}: no row has {label!r} in column {column!r}. Correct the label, or remove it. "
+        + suggest(label, pd.concat([table[column] for table in tables]).dropna().unique())
+        for column, label in absent
+    ]
 
 
 def trial_keys(rows: Rows, columns: list[str]) -> pd.Series:
@@ -103,8 +112,9 @@ def collect_trials(
     """
     flagged = pd.Series(False, index=rows.cells.index)
     if recipe.settings.missed:
-        flagged = _select(rows, recipe.settings.missed, "missed", found)
-        flagged = flagged.groupby(groups).transform("any")
+        # Only a note, since nobody may have missed a trial.
+        found.notes += unmatched_labels([rows.cells], recipe.settings.missed, "behavior.missed")
+        flagged = select_rows(rows.cells, recipe.settings.missed).groupby(groups).transform("any")
     ours = _our_columns(rows, groups, recipe, flagged)
     answered = ours[recipe.response].notna() & ~flagged
     _check_single_responses(rows, groups, answered, found)
@@ -112,6 +122,11 @@ def collect_trials(
     leading = (~answered).sort_values(kind="stable").index
     origin = rows.origin.loc[leading].groupby(groups).first()
     missed = ~answered.groupby(groups).any()
+    if missed.all():
+        raise UserError(
+            f"{listing(rows.headers, 3)}: no trial has a response. Check `behavior.missed` and "
+            f"`behavior.columns.{recipe.response}`."
+        )
     ours = ours.loc[leading].groupby(groups).first()
     ours = ours.where(ours.notna(), np.nan)
     ours.loc[missed, [name for name in (recipe.response, "rt") if name in ours]] = np.nan
@@ -170,11 +185,16 @@ def _check_response_times(ours: pd.DataFrame, origin: pd.DataFrame, found: Findi
                 f"{listing(slow.index, 3)}: the median response time is {slow.iloc[0]:g} s. If "
                 "these are milliseconds, set `behavior.columns.rt: {column: YOURS, units: ms}`."
             )
+        if len(fast := medians[(medians > 0) & (medians < MIN_MEDIAN_RT_SECONDS)]):
+            found.problems.append(
+                f"{listing(fast.index, 3)}: the median response time is {fast.iloc[0]:g} s. Check "
+                "`behavior.columns.rt.units`, and save the table without thousands separators."
+            )
 
 
 def _check_row_types(rows: Rows, empty: pd.Series, flagged: pd.Series, found: Findings) -> None:
     """Rows of rest or feedback would pass for missed trials, and shift every later trial."""
-    if "trial_type" not in rows.cells or empty.all():
+    if "trial_type" not in rows.cells:
         return
     types = rows.cells.loc[~flagged, "trial_type"]
     never = empty[~flagged].groupby(types).all()

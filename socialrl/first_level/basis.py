@@ -42,6 +42,16 @@ def neighbours(columns: np.ndarray, lag: int) -> np.ndarray:
     return result
 
 
+def too_few_scans(label: str, n_scans: int, rank: int, n_censored: int, order: int) -> str | None:
+    if n_scans - rank >= MIN_DF + 2 * order:
+        return None
+    return (
+        f"{label}: {rank} regressors ({n_censored} for censored scans) leave too few of the "
+        f"{n_scans} scans to estimate the noise. Use fewer confounds, censor less, or exclude "
+        "the run."
+    )
+
+
 @dataclass
 class Residuals:
     """What is kept of one run's least-squares fit. Every array has a row per voxel or series."""
@@ -81,12 +91,8 @@ class RunBasis:
         self.n_scans, self.rank = q.shape
         self.n_nuisance, self.df = of_nuisance.shape[1], self.n_scans - self.rank
         self.loadings = of_task.T @ task * task_norms
-        if self.df < MIN_DF + 2 * order:
-            raise UserError(
-                f"{run.label}: {self.rank} regressors ({run.censored.sum()} for censored scans) "
-                f"leave too few of the {self.n_scans} scans to estimate the noise. Use fewer "
-                "confounds, censor less, or exclude the run."
-            )
+        if fault := too_few_scans(run.label, self.n_scans, self.rank, run.censored.sum(), order):
+            raise UserError(fault)
 
         self.shifted = [neighbours(q, lag) for lag in range(1, order + 1)]
         self.grams = np.stack([np.eye(self.rank), *(q.T @ columns for columns in self.shifted)])

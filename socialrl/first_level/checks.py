@@ -8,6 +8,8 @@ import numpy as np
 
 from socialrl.config.first_level import Event, FirstLevel
 from socialrl.errors import UserError, suggest
+from socialrl.first_level.basis import too_few_scans
+from socialrl.first_level.design import count_drifts
 from socialrl.first_level.events import Occurrences, RunInputs, occurrences
 from socialrl.first_level.expressions import names_in, parse
 from socialrl.first_level.names import (
@@ -19,10 +21,12 @@ from socialrl.first_level.names import (
     name_pattern,
     regressor_names,
 )
-from socialrl.images import load_image
+from socialrl.first_level.noise import default_order
+from socialrl.images import load_volume
 from socialrl.tables import condition_columns
 
 MAX_LEVELS = 50
+COMPCOR_HIGH_PASS_SECONDS = 128
 
 
 def problems(
@@ -30,11 +34,12 @@ def problems(
 ) -> list[str]:
     """Problems in the settings and in the events of all runs of a study.
 
-    A run needs only `label`, `events`, `tr`, `n_scans` and `start_time`. `signals` names the
-    columns that the learning model will add; what depends on them is checked once they exist.
+    Of a run's `physiology`, only the columns count. `signals` names the columns that the learning
+    model will add; what depends on them is checked once they exist.
     """
     found = _setting_problems(settings)
     runs, levels = list(runs), {}
+    n_task = np.zeros(len(runs), int)
     for name, event in settings.events.items():
         try:
             checkable = _without_signals(event, signals)
@@ -54,6 +59,9 @@ def problems(
             if checkable.split_by:
                 levels[name] = sorted({str(x) for one in seen for x in one.levels[~one.missed]})
             found += _study_problems(name, seen, levels.get(name, []))
+            n_task += [_count_regressors(event, one) for one in seen]
+    if not found:
+        found += _length_problems(settings, runs, n_task * len(basis_suffixes(settings.hrf)))
     return list(dict.fromkeys(found + _contrast_problems(settings, levels)))
 
 
@@ -85,15 +93,18 @@ def _setting_problems(settings: FirstLevel) -> list[str]:
         for name, event in settings.events.items()
         if not isinstance(event.duration, str) and event.duration < 0
     ]
-    found += [
-        f"first_level.confound_files: {path} would serve every run. Put `{{sub}}` and any other "
-        "entity that tells the runs apart in its name."
-        for path in settings.confound_files
-        if "{" not in str(path)
-    ]
+    requests = settings.confounds or []
+    has_cosines = any(request.startswith("cosine") for request in requests)
+    uses_compcor = any(re.search("comp_?cor", request) for request in requests)
+    if uses_compcor and not has_cosines and settings.high_pass_seconds > COMPCOR_HIGH_PASS_SECONDS:
+        found.append(
+            f"first_level.confounds: CompCor was computed after a {COMPCOR_HIGH_PASS_SECONDS} s "
+            "high pass, so the model needs those drifts too. Add `cosine*`, or lower "
+            "`high_pass_seconds`."
+        )
     if settings.mask:
         try:
-            load_image(settings.mask)
+            load_volume(settings.mask)
         except UserError as error:
             found += error.problems
     return found
@@ -111,6 +122,28 @@ def _study_problems(name: str, seen: list[Occurrences], levels: list[str]) -> li
         for column in seen[0].modulators
         if not any(_varies(one.modulators[column]) for one in seen)
     ]
+
+
+def _count_regressors(event: Event, seen: Occurrences) -> int:
+    n_levels = len(set(seen.levels[~seen.missed]))
+    extras = int(seen.missed.any()) + bool(event.response_time and n_levels)
+    return n_levels * (1 + len(event.modulators)) + extras
+
+
+def _length_problems(settings: FirstLevel, runs: list[RunInputs], n_task: np.ndarray) -> list[str]:
+    """Runs with too few scans for their regressors, by a count that needs no design."""
+    order, found = settings.noise_order, []
+    for run, count in zip(runs, n_task, strict=True):
+        n_censored = min(settings.dummy_scans, run.n_scans)
+        if run.confounds is not None:
+            n_censored = int(run.confounds.censored.sum())
+            count += np.count_nonzero(np.ptp(run.confounds.regressors.to_numpy(float), axis=0))
+        count += 0 if run.physiology is None else run.physiology.shape[1]
+        count += n_censored + count_drifts(run.n_scans, run.tr, settings.high_pass_seconds) + 1
+        lags = default_order(run.tr) if order is None else order
+        if fault := too_few_scans(run.label, run.n_scans, count, n_censored, lags):
+            found.append(fault)
+    return found
 
 
 def _varies(values: np.ndarray) -> bool:

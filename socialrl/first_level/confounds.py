@@ -1,6 +1,5 @@
 """A run's nuisance series, head motion and censored scans, from whichever tool wrote them."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from socialrl.bids import read_json
 from socialrl.config.first_level import FirstLevel
 from socialrl.errors import UserError, suggest
 from socialrl.first_level.motion import MOTION, framewise_displacement, motion_terms
@@ -17,6 +17,7 @@ from socialrl.tables import numbers, read_table
 
 MOTION_SETS = {"motion": 6, "motion6": 6, "motion12": 12, "motion24": 24}
 COMPCOR = re.compile(r"([atcw])compcor([1-9]\d*)")
+COMPCOR_MASKS = {"a": "combined", "c": "CSF", "w": "WM"}
 # Differences between scans have no value at the first one.
 BEGINS_EMPTY = re.compile(r"derivative|dvars|framewise|rmsd")
 PHYSIOLOGICAL_FILE = re.compile(r"physio|retroicor|multiple_regressors", re.IGNORECASE)
@@ -158,7 +159,8 @@ def _current_name(name: str) -> str:
 
 def _tool_output(path: Path, requests: list[str]) -> pd.DataFrame | None:
     """The table of fMRIPrep, SPM or FSL under fMRIPrep's names; None for any other file."""
-    if path.suffix == ".par" or path.name.startswith("rp_"):
+    is_fsl = path.suffix.lower() == ".par"
+    if is_fsl or path.name.startswith("rp_"):
         table = read_table(path, header=False)
         if table.shape[1] != len(MOTION):
             raise UserError(
@@ -166,7 +168,7 @@ def _tool_output(path: Path, requests: list[str]) -> pd.DataFrame | None:
                 "ready-made regressors, give it a name that is not rp_* or *.par."
             )
         fsl_order = MOTION[3:] + MOTION[:3]
-        return table.set_axis(fsl_order if path.suffix == ".par" else MOTION, axis=1)
+        return table.set_axis(fsl_order if is_fsl else MOTION, axis=1)
     if not re.search(r"desc-confounds_|bold_confounds\.", path.name):
         return None
     # Most of fMRIPrep's hundreds of columns are components that nobody asks for.
@@ -207,14 +209,10 @@ def _requested(offered: _Columns, request: str, censored: np.ndarray) -> dict[st
 def _components(offered: _Columns, kind: str, count: int) -> list[str]:
     """The first CompCor components. Some fMRIPrep versions number three masks in one series."""
     names = offered.matching(f"{kind}_comp_cor_*")
-    if kind == "a" and names:
-        sidecar = offered.sources[names[0]][0].with_suffix(".json")
-        try:
-            described = json.loads(sidecar.read_bytes()) if sidecar.exists() else {}
-            masks = {name: described.get(name, {}).get("Mask", "combined") for name in names}
-        except (ValueError, AttributeError) as error:
-            raise UserError(f"{sidecar}: cannot be read ({error}). Copy it again.") from None
-        names = [name for name in names if masks[name] == "combined"]
+    anatomical = offered.matching("a_comp_cor_*")
+    if kind in COMPCOR_MASKS and anatomical and not offered.matching("[cw]_comp_cor_*"):
+        masks = _masks(offered.sources[anatomical[0]][0])
+        names = [name for name in anatomical if masks.get(name, "combined") == COMPCOR_MASKS[kind]]
     if len(names) < count:
         raise offered.error(
             f"has {len(names)} {kind}CompCor components, not {count}. "
@@ -223,11 +221,22 @@ def _components(offered: _Columns, kind: str, count: int) -> list[str]:
     return names[:count]
 
 
+def _masks(table: Path) -> dict[str, str]:
+    """Each component's mask. Before version 20.2 the series begins with the combined one."""
+    sidecar = table.with_suffix(".json")
+    if not (sidecar.exists() or sidecar.is_symlink()):
+        if "_timeseries" in table.name:
+            raise UserError(f"{sidecar}: is needed to tell the CompCor masks apart. Copy it too.")
+        return {}
+    described = read_json(sidecar).items()
+    return {k: v["Mask"] for k, v in described if isinstance(v, dict) and "Mask" in v}
+
+
 def _ready_made(
     path: Path, n_scans: int, censored: np.ndarray, prefix: str
 ) -> dict[str, np.ndarray]:
     """A .tsv or .csv file has a header; any other is a bare matrix, as SPM and PhysIO write."""
-    header = bool({".tsv", ".csv"}.intersection(path.suffixes))
+    header = bool({".tsv", ".csv"}.intersection(map(str.lower, path.suffixes)))
     columns = _Columns(n_scans, [path])
     table = read_table(path, header=header)
     columns.add(path, table.rename(columns=lambda name: name if header else str(name + 1)))

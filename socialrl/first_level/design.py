@@ -152,9 +152,13 @@ def _orthogonal_derivatives(columns: np.ndarray) -> np.ndarray:
     return columns
 
 
+def count_drifts(n_scans: int, tr: float, high_pass_seconds: float) -> int:
+    return min(int(2 * n_scans * tr / high_pass_seconds), n_scans - 1)
+
+
 def cosine_drifts(n_scans: int, tr: float, high_pass_seconds: float) -> np.ndarray:
     """The discrete cosines, of unit norm, whose period is at least `high_pass_seconds`."""
-    count = min(int(2 * n_scans * tr / high_pass_seconds), n_scans - 1)
+    count = count_drifts(n_scans, tr, high_pass_seconds)
     phases = np.outer(np.arange(n_scans) + 0.5, np.arange(1, count + 1)) * np.pi / n_scans
     return np.sqrt(2 / n_scans) * np.cos(phases)
 

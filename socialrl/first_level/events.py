@@ -13,6 +13,9 @@ from socialrl.first_level.names import level_name
 from socialrl.tables import label_key, numbers, select_rows, unknown_column
 
 RESPONSE_SECONDS = 32  # how long a response lasts, so how early an event can still matter
+# Mistaken units are out by a factor of 60 or more, and no real design comes near these limits.
+MAX_RUN_LENGTHS, MAX_OVERLAPS = 10, 5
+MIN_SHARE_OF_RUN, MIN_PACE_SECONDS = 0.02, 0.5
 
 
 @dataclass(frozen=True)
@@ -128,6 +131,12 @@ def occurrences(
     never_shown = np.isnan(onsets) & _missed(rows, settings)
     rows.refuse(np.isnan(onsets) & ~never_shown, event.onset, EMPTY.format(column=event.onset))
     outside = (onsets < -RESPONSE_SECONDS) | (onsets > length + run.start_time)
+    rows.refuse(
+        onsets > MAX_RUN_LENGTHS * length,
+        event.onset,
+        f"lies far outside the run, which lasts {length:g} s. Check `units`, and that onsets "
+        "count from the first stored volume",
+    )
     if settings.events_outside_run == "error":
         rows.refuse(
             outside,
@@ -146,15 +155,30 @@ def occurrences(
         repeated, event.onset, "repeats an earlier onset. Remove one row, or choose with `where`"
     )
 
+    gaps = np.diff(np.unique(onsets))
+    pace = np.median(gaps) if len(gaps) >= 3 else np.inf
+    if pace < MIN_PACE_SECONDS and np.abs(onsets).max() < MIN_SHARE_OF_RUN * length:
+        reason = f"puts all events into the first {onsets.max():.2g} of {length:g} s. Check `units`"
+        rows.refuse(np.ones(len(onsets), bool), event.onset, reason)
+    longest = max(MAX_OVERLAPS * pace, RESPONSE_SECONDS)
+
     def lengths(column: str) -> np.ndarray:
         values = seconds(column)
         rows.refuse(np.isnan(values) & ~missed, column, EMPTY.format(column=column))
         impossible = ((values < 0) | (values > length + RESPONSE_SECONDS)) & ~missed
         rows.refuse(impossible, column, "is negative or longer than the run. Check `units`")
+        if not missed.all() and np.median(values[~missed]) > longest:
+            reason = "makes each event last through many later ones. Check `units`"
+            rows.refuse((values > longest) & ~missed, column, reason)
         return np.where(values >= 0, values, np.nan)
 
     if isinstance(event.duration, str):
         durations = lengths(event.duration)
+    elif event.duration > longest:
+        raise UserError(
+            f"first_level.events.{name}.duration: {event.duration:g} s makes each event last "
+            "through many later ones. Give it in seconds."
+        )
     else:
         durations = np.full(len(onsets), event.duration)
     cells = _first_equal(levels, *map(rows.labels, event.centre_within))

@@ -68,7 +68,7 @@ def motion_exclusions(
                 )
             if value > threshold:
                 rows.append((participant_id, "run", label, rule, value, threshold))
-    left, needed = len(runs) - len({row[2] for row in rows}), max(rules.min_runs, 1)
+    left, needed = len(runs) - len({row[2] for row in rows}), rules.min_runs
     if left < needed:
         rows.append((participant_id, "participant", participant_id, "min_runs", left, needed))
     return pd.DataFrame(rows, columns=EXCLUSION_COLUMNS)

@@ -142,7 +142,7 @@ def _covariate(
         return levels_of(cells)
     if function is None and not pd.api.types.is_numeric_dtype(cells):
         # A stray word among numbers is a mistake, which `numbers` reports; it makes no factor.
-        is_number = [tables.as_number(cell) is not None for cell in cells.dropna().unique()]
+        is_number = [tables.is_numeral(cell) for cell in cells.dropna().unique()]
         if 2 * sum(is_number) <= len(is_number):
             return levels_of(cells)
     values = tables.numbers(cells.to_frame(), name, "The participants table")

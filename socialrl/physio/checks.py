@@ -14,6 +14,7 @@ REMEDY = (
 # A recording need only reach the sampling times of the first and last scans, which lie within
 # a TR of the run's ends. Those times are checked exactly when the regressors are made.
 SLACK_S = 3.0
+HEAD_BYTES = 2000  # enough rows to show a header, a wrong separator or a missing column
 
 
 def needed_signals(settings: Physio) -> list[str]:
@@ -36,8 +37,15 @@ def absent_remedy(signal: str) -> str:
     )
 
 
+def no_triggers(recording: Recording) -> str:
+    return (
+        f"{recording.path} has no triggers to align by. Add a `trigger` column, "
+        "or remove `physio.alignment`."
+    )
+
+
 def problems(recordings: Sequence[Path], duration_s: float, settings: Physio) -> list[str]:
-    """Faults in one run's sidecars, and recordings too short for it."""
+    """Faults in one run's sidecars and first rows, and recordings too short for it."""
     strict = settings.bad_recordings == "error"
     found = []
     try:
@@ -47,15 +55,23 @@ def problems(recordings: Sequence[Path], duration_s: float, settings: Physio) ->
             if strict and source is None:
                 found.append(f"{absent(signal, described)} {absent_remedy(signal)}")
         for recording in described:
-            if strict and recording in sources.values():
-                found += _coverage_problems(recording, duration_s, settings.alignment)
+            if recording in sources.values():
+                text = recording.text()
+                recording.parse(text[: text.find(b"\n", HEAD_BYTES) + 1].rstrip() or text)
+                if strict:
+                    found += _coverage_problems(recording, text, duration_s, settings.alignment)
+        has_triggers = any("trigger" in recording.columns for recording in described)
+        if described and settings.alignment.endswith("trigger") and not has_triggers:
+            found.append(no_triggers(described[0]))
     except UserError as error:
         found += error.problems
     return found
 
 
-def _coverage_problems(recording: Recording, duration_s: float, alignment: str) -> list[str]:
-    length_s = count_rows(recording.text()) / recording.rate_hz
+def _coverage_problems(
+    recording: Recording, text: bytes, duration_s: float, alignment: str
+) -> list[str]:
+    length_s = count_rows(text) / recording.rate_hz
     start_s = 0 if alignment.endswith("trigger") else recording.start_s
     if start_s <= SLACK_S and start_s + length_s >= duration_s - SLACK_S:
         return []

@@ -34,8 +34,10 @@ class Recording:
             raise UserError(f"{self.path} cannot be read ({error}). Copy it again.") from None
 
     def samples(self) -> dict[str, np.ndarray]:
+        return self.parse(self.text())
+
+    def parse(self, text: bytes) -> dict[str, np.ndarray]:
         """Every column by name, with NaN for a missing sample."""
-        text = self.text()
         remedy = (
             f"Each row needs {len(self.columns)} numbers ({', '.join(self.columns)}), "
             "with `n/a` for a missing sample and no header."

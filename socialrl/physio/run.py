@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from socialrl.config.physio import Physio
 from socialrl.errors import UserError
-from socialrl.physio.checks import REMEDY, absent, absent_remedy, needed_signals
+from socialrl.physio.checks import REMEDY, absent, absent_remedy, needed_signals, no_triggers
 from socialrl.physio.clock import Clock, align
 from socialrl.physio.recordings import Recording, describe, source_of
 from socialrl.physio.signals import Signal, process
@@ -119,10 +119,7 @@ def _clocks(
         and (clock := align(recording, samples[recording.path]["trigger"], n_scans, tr, alignment))
     }
     if recordings and not clocks and alignment != "checked":
-        raise UserError(
-            f"{recordings[0].path} has no triggers to align by. Add a `trigger` column, "
-            "or remove `physio.alignment`."
-        )
+        raise UserError(no_triggers(recordings[0]))
     return clocks
 
 

@@ -39,6 +39,12 @@ def respiration_response(t: np.ndarray) -> np.ndarray:
 RESPONSES = {"heart_rate": cardiac_response, "respiration_volume": respiration_response}
 
 
+def regressor_names(settings: Physio) -> list[str]:
+    """The columns of a run whose recordings are sound."""
+    phases = dict.fromkeys(("cardiac", "respiratory"), np.zeros(0))
+    return [*fourier_terms(phases, settings), *(n for n in RESPONSES if getattr(settings, n))]
+
+
 def slow_term(name: str, at: np.ndarray, values: np.ndarray, times: np.ndarray) -> np.ndarray:
     """`values`, known at the times `at`, through their response function; in SD units."""
     step_s, memory_s = 0.1, 60.0

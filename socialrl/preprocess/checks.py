@@ -71,8 +71,6 @@ def _image_problems(path: Path, series: bool) -> list[str]:
         found.append(f"it has {n_volumes} scans, and needs {MIN_SCANS}. Leave aborted runs out.")
     elif not series and n_volumes > 1:
         found.append(f"it has {n_volumes} volumes, and a T1w is one. Keep one, or average them.")
-    if not (image.header.get("qform_code") or image.header.get("sform_code")):
-        found.append("its header does not tell left from right. Convert the scan again.")
     extent = voxel_sizes(image.affine) * image.shape[:3]
     if not _HEAD_EXTENT_MM[0] <= extent.max() <= _HEAD_EXTENT_MM[1] or extent.min() < 30:
         found.append(

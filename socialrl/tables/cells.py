@@ -32,6 +32,11 @@ def as_number(cell: Any) -> float | None:
     return number if math.isfinite(number) and "_" not in cell else None
 
 
+def is_numeral(cell: Any) -> bool:
+    """Whether a cell is meant as a number, even an ambiguous one such as `1,234`."""
+    return as_number(cell) is not None or bool(GROUPED_BY_COMMAS.fullmatch(cell))
+
+
 def label_key(cell: Any) -> str | float | None:
     """Equal for cells that mean the same: `1`, `1.0` and `True`, or `Self` and `self`."""
     number = as_number(cell)

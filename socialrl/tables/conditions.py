@@ -36,8 +36,8 @@ OPERATORS: dict[type, Callable] = {
     ast.Or: operator.or_,
 }
 KEYWORDS = {"and", "or", "not", "in", "abs"}
-RESPELLED = {"&": " and ", "|": " or ", "~": " not ", "true": "1", "false": "0"}
-TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|(?<![\w.])[^\W\d][\w.]*|[&|~]""")
+RESPELLED = {"&": " and ", "|": " or ", "~": " not ", "true": "1", "false": "0", "\xa0": " "}
+TOKEN = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|(?<![\w.])[^\W\d][\w.]*|[&|~\xa0]""")
 
 
 def select_rows(table: pd.DataFrame, condition: str) -> pd.Series:

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Iterator
@@ -81,7 +82,7 @@ def _text(path: Path) -> str:
     match = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=10).best()
     if match is None or "\0" in str(match):
         raise UserError(f"{path}: not a text table. Save it as TSV, CSV (UTF-8) or xlsx.")
-    return str(match)
+    return unicodedata.normalize("NFC", str(match))  # macOS may store an accent apart
 
 
 def _split(text: str, separator: str, strict: bool = True) -> Iterator[list[str]]:

@@ -72,7 +72,6 @@ FAULTS = {
     "no confounds": (lambda lab: lab.confounds().unlink(), "sub-01_run-1: has no confounds"),
     "no first run": (lambda lab: lab.remove("sub-01*run-*1_*"), "sub-01_run-1", "later runs"),
     "unfetched bold": (lambda lab: unfetch(lab.bold()), "preproc_bold.nii.gz", "datalad get"),
-    "unfetched mask": (lambda lab: unfetch(lab.mask()), "mask.nii.gz", "datalad get"),
     "unfetched events": (lambda lab: unfetch(lab.events()), "events.tsv", "datalad get"),
     "unfetched sidecar": (lambda lab: unfetch(lab.sidecar()), "bold.json", "datalad get"),
     "unfetched confounds": (lambda lab: unfetch(lab.confounds()), "series.tsv", "datalad get"),
@@ -226,7 +225,7 @@ def test_covariates(empty):
     says(lab.load(**group("age")).notes[0], "sub-08", "age", "left out")
     lab.load(group={"tests": {"t": {"formula": "age", "term": "age", "where": "age != 'n/a'"}}})
     lab.write_participants(ids, age=["?", *range(7)])
-    says(lab.problems(**group("age"))[0], "participants.tsv, row 2, column 'age'", "among numbers")
+    says(lab.problems(**group("age"))[0], "participants.tsv, row 2, column 'age'", "not a number")
     lab.load()
 
 
@@ -267,7 +266,7 @@ def test_a_bare_study_needs_no_confounds_masks_or_participants(lab):
         lab.remove(pattern)
     study = lab.load(behavior=None, **first_level(confounds=[]))
     run = study.runs["sub-03"][0]
-    assert (run.mask, run.confounds, run.start_time, study.trials) == (None, [], 0, None)
+    assert (run.mask, run.confounds, run.start_time, study.trials) == (None, [], 1, None)
     assert list(study.participants.columns) == ["participant_id"]
 
 

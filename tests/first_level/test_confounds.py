@@ -22,6 +22,7 @@ def table():
     table.loc[4:, "trans_y"], table.loc[7:, "rot_z"] = 0.3, 0.02
     table["csf"] = np.arange(10.0) ** 2
     table["csf_derivative1"] = table["csf"].diff()
+    table["c_comp_cor_00"] = -table["csf"]
     return table.assign(**{f"a_comp_cor_0{i}": table["csf"] + i for i in range(3)})
 
 
@@ -62,7 +63,7 @@ def test_real_motion_files_and_ready_made_regressors(real):
 
 def test_spm_and_fsl_files_give_the_same_motion(tmp_path, table):
     np.savetxt(tmp_path / "rp_bold.txt", table[MOTION])
-    np.savetxt(tmp_path / "bold.par", table[MOTION[3:] + MOTION[:3]])
+    np.savetxt(tmp_path / "bold.PAR", table[MOTION[3:] + MOTION[:3]])
     for path in tmp_path.iterdir():
         ours = first_level.read_confounds([path], 10, h.settings())
         pd.testing.assert_frame_equal(ours.regressors, table[MOTION])
@@ -92,9 +93,17 @@ def test_what_a_table_lacks_is_an_error(tmp_path, table, options, message):
 
 
 def test_compcor_comes_from_the_combined_mask(tmp_path, table):
+    table = table.drop(columns="c_comp_cor_00")  # as in version 20.2
+    with pytest.raises(UserError, match="json: is needed"):
+        read(tmp_path, table, confounds=["acompcor1"])
+    sidecar = tmp_path / "sub-1_desc-confounds_timeseries.json"
+    sidecar.symlink_to("annex")
+    with pytest.raises(UserError, match="datalad get"):
+        read(tmp_path, table, confounds=["acompcor1"])
     masks = {f"a_comp_cor_0{i}": {"Mask": m} for i, m in enumerate(["CSF", "WM", "combined"])}
-    (tmp_path / "sub-1_desc-confounds_timeseries.json").write_text(json.dumps(masks))
-    assert list(read(tmp_path, table, confounds=["acompcor1"]).regressors) == ["a_comp_cor_02"]
+    sidecar.write_text(json.dumps(masks))
+    ours = read(tmp_path, table, confounds=["acompcor1", "wcompcor1", "ccompcor1"])
+    assert list(ours.regressors) == ["a_comp_cor_02", "a_comp_cor_01", "a_comp_cor_00"]
 
 
 def test_scans_are_censored_by_flag_count_and_motion(tmp_path, table):

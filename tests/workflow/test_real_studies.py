@@ -77,7 +77,7 @@ def write_zhang(source, folder):
         bold = folder / f"fmriprep/{stem}_space-striatum_desc-preproc_bold.nii"
         bold.parent.mkdir(parents=True)
         nib.save(nib.Nifti1Image(np.tile(series, (3, 3, 3, 1)), affine), bold)
-        bold.with_suffix(".json").write_text(json.dumps({"RepetitionTime": 2.51}))
+        bold.with_suffix(".json").write_text(json.dumps({"RepetitionTime": 2.51, "StartTime": 0}))
     settings = {
         "bids": "bids",
         "derivatives": "fmriprep",

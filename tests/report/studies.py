@@ -110,7 +110,7 @@ def make_bare(folder):
         bold = folder / f"fmriprep/{stem}_space-lab_desc-preproc_bold.nii"
         bold.parent.mkdir(parents=True, exist_ok=True)
         nib.save(nib.Nifti1Image(series, brain.affine), bold)
-        bold.with_suffix(".json").write_text(json.dumps({"RepetitionTime": 2}))
+        bold.with_suffix(".json").write_text(json.dumps({"RepetitionTime": 2, "StartTime": 0}))
     files.write_description(folder / "bids", "looking", "raw")
     nib.save(nib.Nifti1Image(brain.mask.astype(np.uint8), brain.affine), folder / "mask.nii")
     settings = {

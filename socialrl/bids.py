@@ -82,11 +82,6 @@ class BidsFile:
             (None, "confounds"): "confounds",
         }.get(name)
 
-    @cached_property
-    def specificity(self) -> tuple[int, int]:
-        """Of two files that apply to a run, the more specific one prevails."""
-        return len(self.path.parts), len(self.entities)
-
 
 @dataclass(frozen=True)
 class Layout:
@@ -152,7 +147,7 @@ def _inherited(files: Iterable[BidsFile], entities: Entities, suffix: str) -> di
         and is_within(file.entities, {"run": "1"} | entities)
     ]
     merged: dict = {}
-    for file in sorted(applying, key=lambda file: file.specificity):
+    for file in sorted(applying, key=lambda file: (len(file.path.parts), len(file.entities))):
         merged |= read_json(file.path)
     return merged
 
@@ -239,5 +234,6 @@ def _parse(path: Path) -> BidsFile:
 
     parts = parse_bids_entities(path.name)
     suffix, extension = parts.pop("suffix", ""), parts.pop("ext", "")
-    entities = {key: normalised(value) for key, value in parts.items() if key != "sub"}
+    parts.pop("sub", None)
+    entities = {key: value if key == "task" else normalised(value) for key, value in parts.items()}
     return BidsFile(path, entities, suffix, extension)

@@ -1,5 +1,6 @@
 """What every section of the config shares: strict keys and a few value types."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -47,10 +48,12 @@ class Section(BaseModel):
 def beside_config(path: Path, info: ValidationInfo) -> Path:
     """Paths are relative to the config file. Symbolic links are kept, for DataLad."""
     folder = (info.context or {}).get("folder", Path.cwd())
-    return folder / path.expanduser()
+    return folder / os.path.expanduser(path)  # noqa: PTH111 - Path raises on an unknown user
 
 
 def as_list(value: Any) -> Any:
+    if value is None:  # a key whose entries have all been commented out
+        return []
     return value if isinstance(value, list | tuple) else [value]
 
 

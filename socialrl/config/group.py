@@ -1,16 +1,15 @@
 """Tests over participants."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
-from socialrl.config.base import Column, Name, Section, as_list
+from socialrl.config.base import Column, Name, Section, Texts
 
 Coding = Literal["factor", "additive", "recessive", "dominant"]
 Correction = Literal["peak", "cluster_size", "cluster_mass", "tfce"]
 Tail = Literal["both", "positive", "negative"]
-Texts = Annotated[list[str], BeforeValidator(as_list)]
 
 
 class GroupTest(Section):

@@ -7,7 +7,7 @@ import pandas as pd
 from socialrl import behavior, first_level, group, preprocess, rois
 from socialrl.behavior import analyses, svo
 from socialrl.config import Config
-from socialrl.config.first_level import FirstLevel
+from socialrl.config.first_level import Event, FirstLevel
 from socialrl.config.group import GroupTest
 from socialrl.dataset.columns import DIVISORS
 from socialrl.dataset.findings import Findings, listing
@@ -95,12 +95,10 @@ def _check_events(
     modulators = {m.column for event in settings.events.values() for m in event.modulators}
     known = sorted({*signals, *(name for run in runs for name in run.events.columns.tolist())})
     unknown = sorted(modulators.difference(known)) if runs and signals else []
-    faults = [
-        f"first_level.events: the modulator {name!r} is neither a signal of the model nor a "
-        f"column of the events. {suggest(name, known)}"
-        for name in unknown
-    ]
+    faults = [_unknown_column(name, known) for name in unknown]
     faults += first_level.problems(settings, runs, [*signals, *unknown])
+    if runs and not faults:  # what stands beside a signal has not been looked at yet
+        faults = [_unknown_column(name, known) for name in _columns(settings) if name not in known]
     found.problems += faults
     if faults or not runs:
         return
@@ -115,6 +113,27 @@ def _check_events(
         if (loose := run.events["trial"].isna()).any():
             with found.collecting():
                 _require_trials(settings, run.events[loose], signals)
+
+
+def _unknown_column(name: str, known: list[str]) -> str:
+    return (
+        f"first_level.events: {name!r} is neither a signal of the model nor a column of the "
+        f"events. {suggest(name, known)}"
+    )
+
+
+def _wheres(event: Event) -> list[str]:
+    return list(filter(None, [event.where, *(modulator.where for modulator in event.modulators)]))
+
+
+def _columns(settings: FirstLevel) -> list[str]:
+    """Every column that an event reads."""
+    names = []
+    for event in settings.events.values():
+        names += [event.onset, event.duration, event.split_by, event.response_time]
+        names += [*event.centre_within, *(modulator.column for modulator in event.modulators)]
+        names += [name for where in _wheres(event) for name in condition_columns(where)]
+    return [name for name in names if isinstance(name, str)]
 
 
 def _early_ends(settings: FirstLevel, runs: list[RunInputs]) -> list[str]:
@@ -138,7 +157,7 @@ def _early_ends(settings: FirstLevel, runs: list[RunInputs]) -> list[str]:
 def _check_labels(settings: FirstLevel, tables: list[pd.DataFrame], found: Findings) -> None:
     found.notes += unmatched_labels(tables, settings.missed, "first_level.missed")
     for name, event in settings.events.items():
-        for condition in (event.where, *(modulator.where for modulator in event.modulators)):
+        for condition in _wheres(event):
             found.problems += unmatched_labels(tables, condition, f"first_level.events.{name}")
 
 

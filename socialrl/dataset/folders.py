@@ -61,6 +61,8 @@ def _task(task: str | None, raw: Layout) -> str:
 
 
 def _derivatives(root: Path, space: str, task: str) -> Layout:
+    if (root / "fmriprep").is_dir() and not any(root.glob("sub-*/")):
+        root /= "fmriprep"  # as versions before 21 lay out their output folder
     derived = Layout.scan(root, "derivatives").for_task(task)
     spaces = derived.values("space", "bold")
     if not spaces:

@@ -50,7 +50,7 @@ class Files:
             traces += self._chosen(self.derived, "confounds")
         runs = {label_of(file.entities): run_entities(file.entities) for file in traces}
         events = self._chosen(self.raw, "events")
-        for file in sorted(events, key=lambda file: file.specificity, reverse=True):
+        for file in sorted(events, key=_closeness, reverse=True):
             if not any(is_within(_named(file), entities) for entities in runs.values()):
                 runs[label_of(file.entities)] = run_entities(file.entities)
         order = self.config.behavior.run_order if self.config.behavior else []
@@ -70,9 +70,9 @@ class Files:
     def events(self, label: str) -> Path:
         shared = [file for file in self.raw.shared if file.kind == "events"]
         files = [*shared, *self._chosen(self.raw, "events")]
-        files = [file for file in files if is_within(_named(file), entities_of(label))]
-        best = max((file.specificity for file in files), default=None)
-        files = [file for file in files if file.specificity == best]
+        files = [file for file in files if _serves(file, label)]
+        best = max(map(_closeness, files), default=None)
+        files = [file for file in files if _closeness(file) == best]
         if events := the_one(files, f"the events of {self.name(label)}"):
             return events.path
         raise self.missing(label, f"events.tsv in {self.raw.root}")
@@ -135,6 +135,17 @@ class Files:
 
 def _named(file: BidsFile) -> Entities:
     return {key: value for key, value in file.entities.items() if key in RUN_ENTITIES}
+
+
+def _serves(events: BidsFile, label: str) -> bool:
+    """Files are inherited from the folders above, never from `beh` beside."""
+    entities = run_entities(events.entities) if events.path.parent.name == "beh" else _named(events)
+    return is_within(entities, entities_of(label))
+
+
+def _closeness(events: BidsFile) -> tuple[int, int]:
+    """An entity such as `version-old` makes a file a rival, not a closer fit."""
+    return len(events.path.parts), len(_named(events)) + ("task" in events.entities)
 
 
 def _of_run(files: list[BidsFile], label: str) -> list[BidsFile]:

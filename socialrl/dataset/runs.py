@@ -70,11 +70,10 @@ def read_runs(
     runs = [run for own in scans.runs.values() for run in own]
     if not config.preprocess:
         found.problems += grid_problems(runs)
-    if runs and needs_run_masks(config) and not any(run.mask for run in runs):
-        found.problems.append(
-            f"space: there is no template of {config.space!r} here, and the runs have no brain "
-            "masks. Give `first_level.mask`."
-        )
+    if runs and not config.preprocess and (settings.mask or needs_run_masks(config)):
+        with found.collecting():  # one mask shows whether there are any
+            masks = [run.mask for run in runs if run.mask][:1]
+            first_level.default_mask(settings, config.space, runs[0], masks)
     return scans
 
 

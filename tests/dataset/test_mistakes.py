@@ -220,3 +220,41 @@ def test_text_that_looks_the_same_is_the_same(tmp_path):
 
 def test_one_exclusion_needs_no_list(empty):
     assert "sub-02" not in empty.build(people=4).load(exclude={"participants": "02"}).runs
+
+
+def test_a_run_does_not_take_events_that_are_not_its_own(empty):
+    lab = empty.build()
+    lab.events(1, 2).unlink()
+    write(lab.folder / "bids/sub-01/beh/sub-01_task-x_events.tsv", events_of(9, 9))
+    write(lab.folder / f"{lab.raw(2, 1)}_version-old_events.tsv", events_of(9, 9))
+    absent, rivals = lab.problems()
+    says(absent, "sub-01_run-2: has no events")
+    says(rivals, "2 files fit", "version-old")
+
+
+def test_numbered_tasks_and_nested_derivatives(lab):
+    lab.rename("task-x", "task-01")
+    study = lab.load(task="01", derivatives=".", results="../out")
+    assert (study.task, study.runs["sub-01"][0].start_time) == ("01", 0.9)
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        {"where": "pe > 0 and choise == 'left'"},
+        {"where": "pe > 0", "split_by": "choise"},
+        {"modulators": [{"column": "pe", "where": "choise == 'left'"}]},
+    ],
+)
+def test_columns_beside_a_signal_are_checked_before_it_exists(lab, event):
+    says(lab.problem(**glm(events={"a": event})), "'choise'", "mean 'choice'")
+
+
+def test_a_mask_must_meet_the_scans(lab):
+    write_image(lab.folder / "mask.nii", (3, 3, 3), AFFINE + 500 * np.eye(4, k=3))
+    says(lab.problem(**glm(mask="mask.nii")), "no voxel inside")
+
+
+def test_empty_lists_and_unknown_home_folders(lab):
+    config = lab.config(exclude={"runs": None}, results="~no-such-user")
+    assert (config.exclude.runs, config.results) == ([], lab.folder / "~no-such-user")

@@ -1,11 +1,12 @@
 """One slope per regressor for all runs, each run weighted by its own noise in each voxel.
 
-The weights differ from voxel to voxel, so each voxel needs a matrix inverse. To keep it small,
+The weights differ from voxel to voxel, so each voxel has a system to solve. To keep it small,
 the regressors that occur in only one run are eliminated first: weights do not matter to them.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from socialrl.first_level.basis import RANK_TOLERANCE, complement, orthonormal
 from socialrl.first_level.model import Model
 from socialrl.first_level.noise import variance_sensitivity
 
-CHUNK_VALUES = 500_000
+VOXELS_AT_ONCE = 504  # not a power of two, whose rows would compete for places in the cache
 
 
 @dataclass(frozen=True)
@@ -28,45 +29,52 @@ class Combined:
 
 
 @dataclass(frozen=True)
-class _RunPart:
-    """What a run adds. The first axis is the noise class, and the innovations have variance 1."""
+class _Parts:
+    """What the runs add, for innovations of variance 1. The first axis is the noise class."""
 
-    direct: np.ndarray  # from its coefficients to the part of each effect that is its own
-    own: np.ndarray  # the covariance of that part, for each pair of effects that is needed
+    direct: np.ndarray  # from all runs' coefficients to the part of each effect that is a run's own
+    own: np.ndarray  # runs x pairs of effects: the covariance of that part
     on_shared: np.ndarray  # the rest of each effect, as weights on the shared slopes
-    score: np.ndarray  # from its coefficients to its evidence on the shared slopes
-    information: np.ndarray  # the precision of that evidence
-    inverse_df: np.ndarray  # what estimating the autocorrelation adds to each effect's 1 / df
+    score: np.ndarray  # from all runs' coefficients to their evidence on the shared slopes
+    information: np.ndarray  # runs x shared x shared: the precision of that evidence
+    inverse_df: np.ndarray  # runs x effects: what estimating the autocorrelation adds to 1 / df
 
 
-def _products(left: np.ndarray, right: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """Some entries of left' right. All of them would grow with the square of the contrasts."""
-    return np.einsum("vsp,vsp->vp", left[:, :, pairs[0]], right[:, :, pairs[1]])
-
-
-def _run_parts(
+def _parts(
     model: Model, loadings: Sequence[np.ndarray], readouts: Sequence[np.ndarray], pairs: np.ndarray
-) -> list[_RunPart]:
+) -> _Parts:
     occurs = [np.linalg.norm(loading, axis=0) > RANK_TOLERANCE for loading in loadings]
     is_shared = np.sum(occurs, axis=0) > 1
     views = [complement(loading[:, ~is_shared]) for loading in loadings]
     seen = [view.T @ loading[:, is_shared] for view, loading in zip(views, loadings, strict=True)]
     shared = np.split(orthonormal(np.vstack(seen)), np.cumsum([len(one) for one in seen])[:-1])
-    parts = []
+    direct, own, on_shared, score, information, inverse_df = [], [], [], [], [], []
     for run, view, slopes, readout in zip(
         model.runs.values(), views, shared, readouts, strict=True
     ):
         precision = np.linalg.inv(view.T @ run.covariances @ view)
-        regression = readout @ run.covariances @ view @ precision
-        direct = readout - regression @ view.T
-        own = _products((direct @ run.covariances).mT, direct.mT, pairs)
-        weighted = slopes.T @ precision
-        score, information = weighted @ view.T, weighted @ slopes
         regressors = readout @ run.covariances  # in the basis, as if each effect had just one
+        regression = regressors @ view @ precision
+        direct.append(mine := readout - regression @ view.T)
+        own.append(_products((mine @ run.covariances).T, mine.T, pairs).T)
+        on_shared.append(regression @ slopes)
+        score.append(slopes.T @ precision @ view.T)
+        information.append(slopes.T @ precision @ slopes)
         lag_sums = np.einsum("lcej,cej->cel", regressors @ run.lag_products[:, None], regressors)
-        inverse_df = variance_sensitivity(run.filters, lag_sums) / (2 * run.noise_df)
-        parts.append(_RunPart(direct, own, regression @ slopes, score, information, inverse_df))
-    return parts
+        inverse_df.append(variance_sensitivity(run.filters, lag_sums) / (2 * run.noise_df))
+    return _Parts(
+        np.concatenate(direct, axis=2),
+        np.stack(own, axis=1),
+        np.sum(on_shared, axis=0),
+        np.concatenate(score, axis=2),
+        np.stack(information, axis=1),
+        np.stack(inverse_df, axis=1),
+    )
+
+
+def _products(left: np.ndarray, right: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """Some entries of left' right. All of them would grow with the square of the contrasts."""
+    return np.einsum("spv,spv->pv", left[:, pairs[0]], right[:, pairs[1]])
 
 
 def combine(
@@ -82,62 +90,64 @@ def combine(
     tests = [slice(stop - len(rows), stop) for stop, rows in zip(stops, readouts, strict=True)]
     # Only the rows of one test need their covariances.
     pairs = np.hstack([np.mgrid[rows, rows].reshape(2, -1) for rows in tests])
-    parts = _run_parts(model, loadings, np.hsplit(np.vstack(readouts), widths), pairs)
-    n_voxels = len(model.noise_classes)
+    parts = _parts(model, loadings, np.hsplit(np.vstack(readouts), widths), pairs)
+    n_voxels, run_df = len(model.noise_classes), np.array([run.df for run in model.runs.values()])
     results = [
         Combined(np.empty((n_voxels, n)), np.empty((n_voxels, n, n)), np.empty(n_voxels))
         for n in map(len, readouts)
     ]
-    on_shared = np.sum([part.on_shared for part in parts], axis=0)
-    n_shared = max(on_shared.shape[2], 1)
-    size = max(CHUNK_VALUES // (n_shared * (len(parts) * n_shared + pairs.shape[1])), 1)
-    for start in range(0, n_voxels, size):
-        _combine_voxels(model, parts, on_shared, slice(start, start + size), tests, pairs, results)
+    by_class, size = np.argsort(model.noise_classes, kind="stable"), VOXELS_AT_ONCE
+    for voxels in np.split(by_class, range(size, n_voxels, size)):
+        effects, shares, inflation = _estimate(model, parts, pairs, voxels)
+        inverse_df, first = parts.inverse_df[model.noise_classes[voxels]], 0
+        for rows, result in zip(tests, results, strict=True):
+            n = rows.stop - rows.start
+            entries, first = slice(first, first + n * n), first + n * n
+            by_run = shares[:, entries].mT.reshape(len(run_df), -1, n, n)
+            total = by_run.sum(axis=0)
+            result.effects[voxels] = effects[rows].T
+            result.covariance[voxels] = total + inflation[entries].T.reshape(-1, n, n)
+            # Satterthwaite's (1946) df, from each run's part of the variance and from the filter.
+            fractions = by_run / total if n == 1 else np.linalg.inv(total) @ by_run
+            spread = np.einsum("rvij,rvji,r->v", fractions, fractions, 1 / run_df)
+            spread += np.einsum("rvii,vri->v", fractions, inverse_df[:, :, rows])
+            result.df[voxels] = n / spread
     return results
 
 
-def _combine_voxels(
-    model: Model,
-    parts: list[_RunPart],
-    on_shared: np.ndarray,
-    voxels: slice,
-    tests: list[slice],
-    pairs: np.ndarray,
-    results: list[Combined],
-) -> None:
+def _estimate(
+    model: Model, parts: _Parts, pairs: np.ndarray, voxels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The effects, each run's share of their covariance, and what to add to that. Voxels last."""
     classes, runs = model.noise_classes[voxels], list(model.runs.values())
-    variances = [run.variance[voxels, None, None] for run in runs]
-    data = [run.coefficients[voxels, :, None].astype(float) for run in runs]
-    effects = np.sum([p.direct[classes] @ y for p, y in zip(parts, data, strict=True)], axis=0)
-    shares = np.stack([p.own[classes] * v[:, 0] for p, v in zip(parts, variances, strict=True)])
-    run_df = np.array([run.df for run in runs], float)
+    variances = np.array([run.variance[voxels] for run in runs])
+    data = [run.coefficients[voxels].T.astype(float) for run in runs]
+    effects = _times(parts.direct, classes, np.vstack(data))
+    shares = np.moveaxis(parts.own[classes], 0, -1) * variances[:, None]
     inflation = np.zeros_like(shares[0])
+    if not parts.on_shared.shape[-1]:
+        return effects, shares, inflation
+    from socialrl.first_level.cholesky import factor, substitute  # these import numba
 
-    if on_shared.shape[-1]:
-        information = [p.information[classes] / v for p, v in zip(parts, variances, strict=True)]
-        inverse = np.linalg.inv(sum(information))
-        influence = inverse @ on_shared[classes].mT
-        scores = [p.score[classes] @ y / v for p, y, v in zip(parts, data, variances, strict=True)]
-        effects += influence.mT @ sum(scores)
-        for number, weights in enumerate(information):
-            pull = weights @ influence
-            share = _products(influence, pull, pairs)
-            shares[number] += share
-            # The weights are estimates, which adds variance and hides as much again: Meier's
-            # (1953) factor 1 + 4 sum w (1 - w) / df, here for several slopes at once.
-            inflation += 4 / run_df[number] * (share - _products(pull, inverse @ pull, pairs))
+    factor(root := _times(np.moveaxis(parts.information, 1, -1), classes, 1 / variances))
+    influence = parts.on_shared[classes].T.copy()
+    substitute(root, influence, False)
+    substitute(root, influence, True)
+    weighted = np.vstack([y / variance for y, variance in zip(data, variances, strict=True)])
+    effects += np.einsum("sev,sv->ev", influence, _times(parts.score, classes, weighted))
+    for number, run in enumerate(runs):
+        pull = _times(parts.information[:, number], classes, influence / variances[number])
+        shares[number] += (share := _products(influence, pull, pairs))
+        # The weights are estimates, which adds variance and hides as much again: Meier's
+        # (1953) factor 1 + 4 sum w (1 - w) / df, here for several slopes at once.
+        substitute(root, pull, False)
+        inflation += 4 / run.df * (share - _products(pull, pull, pairs))
+    return effects, shares, inflation
 
-    inverse_df = np.stack([part.inverse_df[classes] for part in parts])
-    first = 0
-    for rows, result in zip(tests, results, strict=True):
-        n = rows.stop - rows.start
-        entries, first = slice(first, first + n * n), first + n * n
-        by_run = shares[:, :, entries].reshape(len(runs), -1, n, n)
-        total = by_run.sum(axis=0)
-        result.effects[voxels] = effects[:, rows, 0]
-        result.covariance[voxels] = total + inflation[:, entries].reshape(-1, n, n)
-        # Satterthwaite's (1946) df, from each run's part of the variance and from the filter.
-        fractions = by_run / total if total.shape[-1] == 1 else np.linalg.inv(total) @ by_run
-        spread = np.einsum("rvij,rvji,r->v", fractions, fractions, 1 / run_df)
-        spread += np.einsum("rvii,rvi->v", fractions, inverse_df[:, :, rows])
-        result.df[voxels] = total.shape[-1] / spread
+
+def _times(matrices: np.ndarray, classes: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Each voxel's values times the matrix of its class. The voxels are sorted by class."""
+    out = np.empty((*matrices.shape[1:-1], *values.shape[1:]))
+    for start, stop in pairwise(np.flatnonzero(np.diff(classes, prepend=-1, append=-1))):
+        out[..., start:stop] = np.tensordot(matrices[classes[start]], values[..., start:stop], 1)
+    return out

@@ -28,7 +28,9 @@ _REAPING = threading.Lock()
 def environment() -> dict[str, str]:
     """To be set before the libraries load. Steps share out their threads themselves."""
     one_thread = {f"{library}_NUM_THREADS": "1" for library in _LIBRARIES}
-    return one_thread | {"NUMBA_CACHE_DIR": str(compiled.cache_folder())}
+    # Else glibc hands freed arrays back to the system, and the next ones fault in page by page.
+    keep_memory = {"MALLOC_MMAP_THRESHOLD_": "32000000", "MALLOC_TRIM_THRESHOLD_": "128000000"}
+    return one_thread | keep_memory | {"NUMBA_CACHE_DIR": str(compiled.cache_folder())}
 
 
 def warm_up(modules: Iterable[str]) -> None:

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 
 import nibabel as nib
 import numpy as np
@@ -11,6 +12,7 @@ import yaml
 from socialrl.simulate import files, scans
 from socialrl.simulate.design import Size
 from socialrl.tables import read_result, write_table
+from tests.conftest import ROOT
 from tests.studies import make_study
 
 MARKUP = "<b>x</b>"
@@ -128,3 +130,22 @@ def make_bare(folder):
     }
     (folder / "config.yaml").write_text(yaml.safe_dump(settings))
     return folder / "config.yaml"
+
+
+def make_own_model(folder):
+    """No scans. A user's model is fitted per condition, and the best one is used."""
+    changes = {
+        "behavior.models": ["pearce_hall.py", "biased_random"],
+        "behavior.use": "best",
+        "behavior.method": "ml",
+        "behavior.starts": 3,
+        "exclude": {"missed_fraction": 0.4},
+        "recovery.players": 10,
+    }
+    config = make_study(folder, "social_feedback", Size(12, 75), changes)
+    shutil.copy(ROOT / "examples/models/pearce_hall.py", folder)
+    [path] = folder.glob("data/bids/sub-02/beh/*_beh.tsv")
+    trials = read_result(path)
+    trials.loc[::2, ["balloon", "won", "response_time"]] = np.nan
+    write_table(trials, path)
+    return config

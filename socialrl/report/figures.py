@@ -117,6 +117,21 @@ def with_units(column: str) -> str:
     return "SVO (degrees)" if column == "svo" else column
 
 
+def run_names(ax: Axes, names: Sequence[str], middles: Iterable[float]) -> None:
+    """Above the axes, and smaller where many runs share them."""
+    size = min(9.0, 80 * WIDTH / (len(names) * max(map(len, names))))
+    for name, x in zip(names, middles, strict=True):
+        ax.annotate(
+            name,
+            (x, 1),
+            (0, 3),
+            xycoords=ax.get_xaxis_transform(),
+            textcoords="offset points",
+            ha="center",
+            size=size,
+        )
+
+
 def spread(n: int, width: float = 0.5) -> np.ndarray:
     """Sideways offsets that keep points apart, the same every time."""
     return width * ((np.arange(n) * 0.618034 + 0.5) % 1 - 0.5)

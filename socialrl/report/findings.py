@@ -107,7 +107,7 @@ def _models(stored: Stored) -> Iterator[Finding]:
         other = is_model and stored.model not in names
         caution = f"the analyses use {stored.model}, as the config asks" if other else ""
         caution = "; ".join(filter(None, [is_model and cautions.of_winner(stored), caution]))
-        question = f"Best of {len(rows)} " + ("models" if is_model else f"families, by {partition}")
+        question = f"Best of {len(rows)} " + ("models" if is_model else f"families ({partition})")
         yield Finding("Models", question, result, decisive, caution=caution)
 
 
@@ -203,7 +203,7 @@ def tested_by(rows: pd.DataFrame) -> str:
 
 def _caution(stored: Stored, test: str, contrast: str, lost: str, *more: str) -> str:
     """`lost` names what is significant on the standardised scale only."""
-    scale = f"significant per SD of the modulator, but not per unit, in {lost}" if lost else ""
+    scale = f"{lost}: significant per SD of the modulator, but not per unit" if lost else ""
     poor = [poorly_recovered(stored, "group.tests", test), cautions.of_modulators(stored, contrast)]
     return "; ".join(filter(None, [*poor, scale, *more]))
 
@@ -218,7 +218,8 @@ def _rois(stored: Stored) -> Iterator[Finding]:
         found = rows[rows["p_corrected"] <= alpha]
         is_t = found["statistic"].astype(str).str.endswith("t")
         direction = found["stat"].gt(0).map({True: "positive", False: "negative"})
-        kinds = direction.where(is_t, found["pattern"].fillna("differs"))
+        orders = [f"differs ({one})" if pd.notna(one) else "differs" for one in found["pattern"]]
+        kinds = direction.where(is_t, pd.Series(orders, found.index, str))
         parts = [f"{kind} in {listing(names, 6)}" for kind, names in found["roi"].groupby(kinds)]
         null = rows.loc[rows["p_corrected"] > alpha, "roi"]
         if pd.isna(p):
@@ -271,13 +272,21 @@ def clusters_of(stored: Stored, test: Any) -> pd.DataFrame:
     clusters = stored.table(results.CLUSTERS)
     if clusters.empty:
         return clusters
-    rows = _cluster_rows(stored).get(tuple(str(test[key]) for key in _TEST_KEYS), [])
+    rows = _cluster_rows(stored).get(tuple(_as_key(test[key]) for key in _TEST_KEYS), [])
     return clusters.iloc[rows]
 
 
 @lru_cache(maxsize=1)
 def _cluster_rows(stored: Stored) -> dict[Any, Any]:
-    return stored.table(results.CLUSTERS)[_TEST_KEYS].astype(str).groupby(_TEST_KEYS).indices
+    return stored.table(results.CLUSTERS)[_TEST_KEYS].map(_as_key).groupby(_TEST_KEYS).indices
+
+
+def _as_key(label: Any) -> str:
+    """A sample such as `2` reads as a number from a table where it has only numbers beside it."""
+    try:
+        return str(float(str(label)))
+    except ValueError:
+        return str(label)
 
 
 def describe_voxels(stored: Stored, test: Any) -> str:
@@ -306,5 +315,5 @@ def _voxels(stored: Stored) -> Iterator[Finding]:
             standardised = samples[samples["scale"] == test["scale"]]
             result += _alone(standardised.loc[standardised["min_p_fwe"] <= test["alpha"], "sample"])
         lost = found and any(other["min_p_fwe"] > test["alpha"] for other in native)
-        caution = _caution(stored, name, test["contrast"], "any voxel" * lost)
+        caution = _caution(stored, name, test["contrast"], "all clusters" * lost)
         yield Finding("Voxels", question, result, found, p, caution)

@@ -17,7 +17,10 @@ def number(value: Any) -> str:
         return MISSING
     if math.isfinite(value) and abs(value) < 1e9 and (value == int(value) or abs(value) >= 100):
         return str(round(value))
-    return f"{value:#.3g}" if abs(value) >= 0.001 else f"{value:.1e}"
+    if abs(value) < 0.001:
+        return f"{value:.1e}"
+    # Zeros after a value that was rounded before would claim digits that it has lost.
+    return f"{value:g}" if value == float(f"{value:.2g}") else f"{value:#.3g}"
 
 
 def p_value(p: Any) -> str:

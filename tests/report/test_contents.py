@@ -11,7 +11,7 @@ import pytest
 
 from socialrl.config.report import Report
 from socialrl.images import save_image
-from socialrl.report.findings import findings, summary
+from socialrl.report.findings import clusters_of, findings, summary
 from socialrl.report.participant import Own, participant_page
 from socialrl.report.stored import Stored
 from socialrl.report.subject import Registered, Subject
@@ -92,7 +92,7 @@ def test_findings_tell_planted_and_null_effects_alike(advice_results):
     assert "positive in striatum; negative in midbrain" in rois.loc["epsilon2, mean", "result"]
     carriers = rois.loc["epsilon2, comt (Met/Met minus Val carrier) [met]"]
     assert carriers["result"].startswith("positive in striatum")
-    assert rois.loc["epsilon2, comt", "result"].startswith("Met/Met > ")
+    assert rois.loc["epsilon2, comt", "result"].startswith("differs (Met/Met > ")
     assert rois.loc["fidelity, slope of zeta", "result"].startswith("no significant effect")
 
     tests = read_result(advice_results / "rois/tests.tsv")
@@ -113,6 +113,13 @@ def test_what_cannot_be_tested_is_neither_significant_nor_null(tmp_path):
     np.testing.assert_allclose(found["p"], [1 / 4, 1 / 128, np.nan])
     assert "Not significant: Gamma in few people\n" in summary(tmp_path)
     assert "too few values to test" in summary(tmp_path)
+
+
+def test_clusters_are_found_for_samples_that_are_named_by_numbers(tmp_path):
+    test = pd.Series({"test": "mean", "contrast": "pe", "scale": "standardised", "sample": "2"})
+    clusters = pd.DataFrame([test, test]).assign(sample=["1.5", "2"], cluster=[1, 7])
+    write_table(clusters, tmp_path / "group/clusters.tsv")
+    assert list(clusters_of(Stored(tmp_path), test)["cluster"]) == [7]
 
 
 def test_a_study_without_scans_has_no_sections_on_them(social_feedback_results):

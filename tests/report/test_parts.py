@@ -20,6 +20,16 @@ def test_a_p_value_never_looks_more_significant_than_it_is(p):
     assert all(shown > limit for limit in (0.001, 0.01, 0.05) if p > limit + 1e-6)
 
 
+def test_a_number_gains_no_false_digits():
+    assert list(map(words.number, [0.012, 0.01201, 2.7, 1234.5, 0])) == [
+        "0.012",
+        "0.0120",
+        "2.7",
+        "1234",
+        "0",
+    ]
+
+
 @given(st.floats(-1e12, 1e12))
 def test_a_number_keeps_its_size(value):
     digits = 3 if abs(value) >= 0.001 else 2

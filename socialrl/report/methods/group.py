@@ -28,6 +28,11 @@ def voxels(stored: Stored) -> Iterator[str]:
     for name, test in stored.group_tests.items():
         if len(rows := tests[tests["test"] == name]):
             yield _test(name, test, rows)
+    if tests["statistic"].str.contains("HC3|Welch").any():
+        yield (
+            "Welch's and heteroscedasticity-consistent (HC3) statistics allow unequal variances. "
+            "For them, signs were flipped in the residuals of the model without the tested term."
+        )
     yield PARAGRAPH
     yield (
         f"The family-wise error over each search volume was held at {settings.alpha:g} by the "
@@ -97,7 +102,8 @@ def rois(stored: Stored) -> Iterator[str]:
         yield f"The outlines{which} came from the HCPex atlas (Huang et al., 2022)."
     yield (
         "The first-level model was fitted to each region's unsmoothed mean signal, with voxels "
-        "weighted by the share that the region fills. The estimates entered the group models, and "
+        "weighted by the share that the region fills. Where every run covered at least half of "
+        "the region, the estimate entered the group models. Their "
         "p values were corrected over the regions of each test and contrast by step-down "
         "resampling (Westfall & Young, 1993)."
     )

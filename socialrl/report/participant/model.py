@@ -78,9 +78,9 @@ def _design(
             size=7.5,
             transform=ax.get_yaxis_transform(),
         )
-    ends = np.cumsum([len(design) for design in designs.values()])
-    for (run, design), end in zip(designs.items(), ends, strict=True):
-        ax.text(end - len(design) / 2, 1.015, run, ha="center", transform=ax.get_xaxis_transform())
+    lengths = np.array([len(design) for design in designs.values()])
+    ends = lengths.cumsum()
+    figures.run_names(ax, list(designs), ends - lengths / 2)
     ax.vlines(ends[:-1], 0, len(main) + depth, ORANGE)
     ax.axhline(len(main), color=ORANGE)
     ax.set(ylim=(len(main) + depth, 0), xlim=(0, len(matrix)), yticks=[], xlabel="Scan")

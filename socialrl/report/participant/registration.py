@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from socialrl.report import slices
 from socialrl.report.blocks import Plot, Section, Table
-from socialrl.report.figures import SKY
+from socialrl.report.figures import BLUE
+from socialrl.report.participant.checks import OVERLAPS
 from socialrl.report.participant.own import Own
 
 WHITE_MATTER = 2
@@ -25,13 +26,13 @@ def section(own: Own) -> Section | None:
         scaled = [(values / values[template[0] > 0].mean(), grid) for values, grid in volumes]
         mosaic.anatomy([volume for volume in scaled for _ in rows[0]])
         mosaic.outline(mosaic.sample((labels > 0, affine)), 0.5, slices.OUTLINE)
-        mosaic.outline(mosaic.sample((labels == WHITE_MATTER, affine)), 0.5, SKY)
+        mosaic.outline(mosaic.sample((labels == WHITE_MATTER, affine)), 0.5, BLUE)
         return mosaic
 
     overlaps = Table(
-        own.overlaps,
+        own.overlaps.replace({"measure": OVERLAPS}),
         "Dice overlaps, from 0 to 1. One below its threshold suggests a failed registration.",
-        {"scan": "Scan", "measure": "Overlap", "value": "Dice", "threshold": "Threshold"},
+        {"scan": "Scan", "measure": "Measure", "value": "Dice", "threshold": "Threshold"},
         files.quality,
         marked=~own.overlaps[["passed"]].set_axis(["value"], axis=1),
     )

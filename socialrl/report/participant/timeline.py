@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from socialrl.report.figures import INK
+from socialrl.report.figures import INK, run_names
 
 
 class Timeline:
@@ -24,7 +24,5 @@ class Timeline:
     def mark(self, axes: Sequence[Axes]) -> None:
         for ax in axes:
             ax.vlines(self.starts[1:] / 60, 0, 1, INK, lw=0.8, transform=ax.get_xaxis_transform())
-        for run, start in self.starts.items():
-            middle = (start + self.seconds[run] / 2) / 60
-            axes[0].text(middle, 1.05, run, ha="center", transform=axes[0].get_xaxis_transform())
+        run_names(axes[0], list(self.starts.index), (self.starts + self.seconds / 2) / 60)
         axes[-1].set(xlim=(0, self.seconds.sum() / 60), xlabel="Time in the runs (minutes)")

@@ -88,7 +88,7 @@ def make_faulty(folder):
     midbrain[brain.mask] = brain.regions["midbrain"] > 0
     for path in of(DARK, "_bold.nii.gz"):
         image = nib.load(path)
-        series = np.array(image.dataobj)
+        series = np.asarray(image.dataobj).copy()
         series[midbrain] //= 5
         nib.save(nib.Nifti1Image(series, image.affine, image.header), path)
     return config

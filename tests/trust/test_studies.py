@@ -1,7 +1,10 @@
 """Recovery and robustness as the workflow runs them, on the papers' studies and on others."""
 
+import re
 import shutil
 
+import nibabel as nib
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -208,3 +211,39 @@ def test_the_best_model_with_exclusions_samples_and_paired_contrasts(small):
         assert n[choice].tolist() == n["as reported"].tolist()
     assert (n["as reported"] - n["leaving out each person"] == 1).all()
     assert n.loc["paired", "as reported"].tolist() == [9]
+
+
+@pytest.mark.slow
+def test_a_model_without_parameters_and_a_glm_without_confounds(small):
+    changes = own_model(small, lambda source: re.sub(r"p\.(kappa|eta|beta)", "0.4", source))
+    source = (small.parent / "mine.py").read_text()
+    source = re.sub(r"parameters=\{.*?\n    \}", "parameters={}", source, flags=re.DOTALL)
+    (small.parent / "mine.py").write_text(source)
+    changes["behavior"]["models"] = ["mine.py"]
+    stored = analyse(small, changes | {"first_level.confounds": []})
+    assert stored.table(results.PARAMETER_RECOVERY).empty
+    assert stored.table(results.TESTED_PARAMETERS).empty
+    stats = stored.table(results.ROBUSTNESS).query("test == 'mean'").set_index("choice")["stat"]
+    assert stats["group-median parameters"] == stats["as reported"]
+
+
+@pytest.mark.slow
+def test_fits_by_run_an_f_test_and_an_roi_that_some_people_lack(small):
+    """The first person's first run has no signal at the left side of the brain."""
+    path = min(small.parent.glob("data/fmriprep/sub-01/func/*bold.nii.gz"))
+    image = nib.load(path)
+    values = np.asarray(image.dataobj).copy()
+    values[: len(values) // 2 - 2] = 0
+    nib.Nifti1Image(values, image.affine, image.header).to_filename(path)
+    changes = {
+        "behavior.models": ["rw_integrated", "rw_advice"],
+        "behavior.fit_by": ["run"],
+        "behavior.method": "two_stage",
+        "rois.left": {"sphere": [-36, -20, 20], "radius": 14},
+        "group.tests.svo": {"formula": "svo_class", "contrasts": "error"},
+    }
+    stored = analyse(small, changes)
+    n = stored.table(results.NEURAL_MODEL_SELECTION).groupby("roi")["n"].first()
+    assert n.to_dict() == {"left": 9, "striatum": 10}
+    assert set(stored.table(results.PREDICTION_ERRORS)["test"]) == {"mean"}
+    assert verdicts(stored)["group-median parameters"] == "holds"

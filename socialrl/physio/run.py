@@ -60,7 +60,8 @@ def regressors(
         for recording in described
         if recording in sources.values() or "trigger" in recording.columns
     }
-    clocks = _clocks(described, samples, len(times), tr, settings.alignment)
+    n_cut = max(int(times[0] // tr), 0)  # volumes that preprocessing removed still have triggers
+    clocks = _clocks(described, samples, n_cut + len(times), tr, settings.alignment)
     notes = [clock.note for clock in clocks.values() if clock.note]
     errors, signals = [], {}
     for name, source in sources.items():

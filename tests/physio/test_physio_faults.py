@@ -10,7 +10,17 @@ from socialrl import physio
 from socialrl.config.physio import Physio
 from socialrl.errors import UserError
 from socialrl.physio.recordings import Recording, describe
-from tests.physio.synthetic import N_SCANS, TIMES, TR, beat_times, body, cardiac_error, write
+from tests.physio.synthetic import (
+    N_SCANS,
+    TIMES,
+    TR,
+    beat_times,
+    body,
+    cardiac_error,
+    phase,
+    with_triggers,
+    write,
+)
 
 
 def noise(values):
@@ -171,3 +181,10 @@ def test_bad_files(tmp_path, content, words):
     path.write_bytes(content)
     with pytest.raises(UserError, match=f"physio.tsv.gz.*{words}"):
         physio.retroicor(path, TIMES)
+
+
+def test_volumes_cut_from_the_start_keep_their_triggers(tmp_path):
+    path = write(tmp_path, with_triggers(body(), TR * np.arange(N_SCANS)))
+    settings = Physio(alignment="last_trigger")
+    whole, cut = (physio.retroicor(path, times, settings) for times in (TIMES, TIMES[3:]))
+    np.testing.assert_allclose(phase(cut, "cardiac"), phase(whole, "cardiac")[3:], atol=1e-6)

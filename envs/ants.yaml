@@ -2,6 +2,5 @@
 #   micromamba create -n ants -f envs/ants.yaml
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - ants=2.6.5

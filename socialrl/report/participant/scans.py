@@ -91,7 +91,7 @@ def dropped_runs(own: Own, scans: pd.DataFrame) -> Section | None:
 
 def signal(own: Own) -> Section:
     mosaic = slices.Mosaic([slices.overview(own.stored.mask)], slices.voxel_mm(own.stored.mask))
-    highest = float(np.nanpercentile(own.tsnr[0], 99))
+    highest = max(float(np.nanpercentile(own.tsnr[0], 99)), 1)  # centred data have a tSNR near 0
     mosaic.paint(mosaic.sample(own.tsnr), "viridis", 0, highest, "tSNR")
     mosaic.outline(mosaic.sample(own.stored.mask), 0.5, "white")
     caption = (

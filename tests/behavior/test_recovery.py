@@ -55,6 +55,8 @@ def test_a_model_that_cannot_play_is_left_out_with_the_reason(tmp_path):
     recovered = recover(bandit_design(2), None, settings, SMALL)
     assert set(recovered.parameters["model"]) == {"q"}
     assert recovered.omissions[0].startswith("pearce_hall is left out of the recovery. ")
+    alone = settings.model_copy(update={"models": settings.models[1:]})
+    assert all(t.empty for t in recover(bandit_design(2), None, alone, SMALL).tables.values())
 
 
 @pytest.mark.parametrize("method", ["ml", "two_stage", "em"])

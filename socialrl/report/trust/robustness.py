@@ -88,7 +88,7 @@ def _grid(choices: pd.DataFrame) -> Plot:
     ax.set_xticks(range(len(names)), ["\n".join(name.rsplit(" ", 1)) for name in names])
     ax.set_yticks(range(len(shown)), labels)
     ax.set(xlim=(-0.5, len(names) - 0.5), ylim=(len(shown) - 0.5, -0.5))
-    ax.tick_params(length=0, labeltop=True, labelbottom=False)
+    ax.tick_params(length=0, labelsize=8.5, labeltop=True, labelbottom=False)
     ax.spines[:].set_visible(False)
     unasked = choices[choices["verdict"] == DOES_NOT_APPLY]
     caption = (

@@ -7,6 +7,7 @@ import pandas as pd
 from socialrl import behavior, first_level, group, preprocess, rois
 from socialrl.behavior import analyses, svo
 from socialrl.config import Config
+from socialrl.config.behavior import Behavior
 from socialrl.config.first_level import Event, FirstLevel
 from socialrl.config.group import GroupTest
 from socialrl.dataset.columns import DIVISORS
@@ -43,6 +44,7 @@ def check_analyses(config: Config, study: Study, inputs: list[RunInputs], found:
         with found.collecting():
             signals = behavior.signal_names(config.behavior)
             if study.trials is not None and len(study.trials):
+                _require_responses(study.trials, config.behavior)
                 if faults := behavior.problems(study.trials, config.behavior):
                     raise UserError(*faults)
                 trials = study.trials
@@ -87,6 +89,15 @@ def _absent_covariates(name: str, test: GroupTest, participants: pd.DataFrame) -
         for column in dict.fromkeys([*parse_formula(test.formula).functions, test.by])
         if column in people and people[column].isna().any()
     ]
+
+
+def _require_responses(trials: pd.DataFrame, settings: Behavior) -> None:
+    """Not checked as the trials are read: power accepts a design that nobody has played."""
+    if trials["missed"].all():
+        raise UserError(
+            f"{listing(trials['source_file'].unique(), 3)}: no trial has a response. Check "
+            f"`behavior.missed` and `behavior.columns.{behavior.load_paradigm(settings).response}`."
+        )
 
 
 def _check_events(

@@ -122,11 +122,6 @@ def collect_trials(
     leading = (~answered).sort_values(kind="stable").index
     origin = rows.origin.loc[leading].groupby(groups).first()
     missed = ~answered.groupby(groups).any()
-    if missed.all():
-        raise UserError(
-            f"{listing(rows.headers, 3)}: no trial has a response. Check `behavior.missed` and "
-            f"`behavior.columns.{recipe.response}`."
-        )
     ours = ours.loc[leading].groupby(groups).first()
     ours = ours.where(ours.notna(), np.nan)
     ours.loc[missed, [name for name in (recipe.response, "rt") if name in ours]] = np.nan

@@ -134,7 +134,6 @@ def test_what_is_missing_is_named(config, changes, message):
         planning.plan(load_config(edit_config(config, changes)))
 
 
-@pytest.mark.slow
 def test_a_design_that_nobody_has_played_with_a_users_model(config):
     for path in config.parent.glob("data/bids/sub-*/func/*_events.tsv"):
         events = read_result(path)

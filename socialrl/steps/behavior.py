@@ -55,7 +55,9 @@ def signals(
 def _write_signals(
     work: Workspace, person: Person, trials: pd.DataFrame, trialwise: pd.DataFrame, model: str
 ) -> None:
-    work.write(person.file("trials.tsv"), trials.drop(columns=["source_file", "source_row"]))
+    # A gap in someone else's rows makes floats of a column of integers.
+    own = trials.drop(columns=["source_file", "source_row"]).convert_dtypes()
+    work.write(person.file("trials.tsv"), own)
     work.write(person.file("signals.tsv"), trialwise, Model=model)
 
 

@@ -133,10 +133,10 @@ def make_bare(folder):
 
 
 def make_own_model(folder):
-    """No scans. A user's model is fitted per condition, and the best one is used."""
+    """No scans. A user's model is fitted per condition, and one person missed half the trials."""
     changes = {
         "behavior.models": ["pearce_hall.py", "biased_random"],
-        "behavior.use": "best",
+        "behavior.use": "pearce_hall",
         "behavior.method": "ml",
         "behavior.starts": 3,
         "exclude": {"missed_fraction": 0.4},

@@ -151,7 +151,7 @@ def test_an_excluded_person_keeps_a_page_with_the_reason_and_their_choices(own_m
     checks = read_result(own_model_results / "sub-02/qc/checks.tsv").iloc[0]
     assert list(checks[["verdict", "value", "threshold"]]) == ["excluded", 0.5, 0.4]
     assert "75 of 150 trials were missed" in (own_model_results / "sub-02.html").read_text()
-    assert "pearce_hall" in (own_model_results / "sub-01.html").read_text()
+    assert "prediction errors of pearce_hall" in (own_model_results / "sub-01.html").read_text()
 
 
 def test_a_failed_registration_is_drawn_and_flagged(tmp_path):

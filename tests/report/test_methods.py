@@ -5,6 +5,7 @@ import re
 import pytest
 
 from socialrl.config import Config
+from socialrl.config.preprocess import Preprocess
 from socialrl.report.methods import methods
 from socialrl.report.stored import Stored
 from socialrl.tables import read_result
@@ -63,6 +64,16 @@ def test_the_text_follows_the_settings(advice_results, section, change, now, no_
     assert (now in after, no_longer in after) == (True, False)
 
 
+@pytest.mark.parametrize("distortion", [False, True])
+def test_preprocessing_is_described_only_if_it_was_ours(advice_results, distortion):
+    stored = Stored(advice_results)
+    raw = {"derivatives": None, "preprocess": Preprocess(correct_distortion=distortion)}
+    stored.config = stored.config.model_copy(update=raw)
+    assert "ANTs" not in text_of(advice_results)
+    assert "Avants BB" in methods(stored)
+    assert ("distortion" in methods(stored)) == distortion
+
+
 @pytest.mark.parametrize("study", ["advice", "self_other", "social_feedback"])
 def test_citations_and_references_match(study, request):
     text, references = text_of(request.getfixturevalue(f"{study}_results")).split("## References")
@@ -87,4 +98,6 @@ def test_unusual_studies(bare_results, own_model_results):
     assert "240 scans in 4 runs (TR 2 s)" in text
     assert "largest cluster mass" in text
     assert not re.search("Learning models|Regions of interest|AAL3|framewise", text)
-    assert "Describe what you defined in `pearce_hall.py`" in text_of(own_model_results)
+    text = text_of(own_model_results)
+    assert "Describe what you defined in `pearce_hall.py`" in text
+    assert "eta (range 0 to 1)" in text

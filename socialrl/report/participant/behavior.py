@@ -15,6 +15,8 @@ from socialrl.report.subject import Learning
 
 MOST_OTHERS = 200
 """Of the group's estimates that are drawn for a parameter: evenly spaced ranks."""
+FAR = 10
+"""Estimates further from the median, in interquartile ranges, are drawn at the scale's end."""
 
 
 def section(own: Own) -> Section | None:
@@ -47,7 +49,7 @@ def _trials(own: Own, learning: Learning) -> Plot:
     missed = f"{trials['missed'].sum()} of {len(trials)} trials were missed."
     account = (
         f"Choices, and the beliefs and prediction errors of {own.stored.model} in the model's "
-        "units. The line should lean towards the choices; one that stays near 0.5 explains nothing."
+        "units. A probability that stays near 0.5 explains nothing."
         if len(signals)
         else "Choices. No model was fitted to them. Look for long runs of one choice."
     )
@@ -102,7 +104,12 @@ def _parameters(own: Own) -> Plot | None:
     ax.text(0.5, -1, "Among the group", va="center", ha="center", weight="bold")
     others, positions = [], []
     for y, (name, value, se, group) in enumerate(rows):
-        low, high = group.min(), group.max()
+        # One runaway estimate would push everyone else into a corner.
+        first, third = group.quantile([0.25, 0.75])
+        near = group[(group - group.median()).abs() <= FAR * (third - first or np.inf)]
+        low, high = min(near.min(), value), max(near.max(), value)
+        cut = "≤ " * int(group.min() < low), "≥ " * int(group.max() > high)
+        group = group.clip(low, high)
         start, span = (low, high - low) if high > low else (low - 0.5, 1)
         ranks = np.linspace(0, len(group) - 1, min(len(group), MOST_OTHERS)).round().astype(int)
         others += [((other - start) / span, y) for other in np.sort(group)[ranks]]
@@ -110,8 +117,8 @@ def _parameters(own: Own) -> Plot | None:
         error = f" ± {words.number(se)}" if pd.notna(se) else ""
         ax.text(-0.61, y, name, va="center")
         ax.text(-0.35, y, words.number(value) + error, va="center")
-        ax.text(-0.02, y, words.number(low), va="center", ha="right", color=GREY, size=8)
-        ax.text(1.02, y, words.number(high), va="center", color=GREY, size=8)
+        ax.text(-0.02, y, cut[0] + words.number(low), va="center", ha="right", color=GREY, size=8)
+        ax.text(1.02, y, cut[1] + words.number(high), va="center", color=GREY, size=8)
     left, middle, right = np.transpose(positions)
     ax.plot(*np.transpose(others), "|", color=GREY, alpha=0.5, ms=9)
     ax.hlines(range(len(rows)), left, right, BLUE, lw=2)

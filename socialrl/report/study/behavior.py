@@ -13,6 +13,8 @@ from socialrl.results import behavior_table
 
 PEOPLE = "Each point is a person, with the mean and its 95% confidence interval in black."
 MOST_PANELS = 24
+WIDE_RANGE = 100
+"""A largest value of so many medians gets a log scale."""
 # table: (title, caption, the p that decides what is shaded)
 TABLES = {
     "mixed_models": (
@@ -113,6 +115,11 @@ def _by_group(values: pd.DataFrame, caption: str, name: str) -> Plot | None:
                 ax.plot([], [], "o", color=figures.colour(i), label=cell(condition))
         figures.categories(ax, map(cell, groups) if len(groups) > 1 else [""], room=22)
         ax.set_title(variable)
+        if rows["value"].min() > 0 and rows["value"].max() > WIDE_RANGE * rows["value"].median():
+            ax.set_yscale("log")
+            ax.yaxis.set_major_formatter("{x:g}")
+            ax.minorticks_off()
+            ax.set_title(f"{variable} (log scale)")
     figures.legend_above(figure, axes)
     if len(variables) > MOST_PANELS:
         caption += f" The first {MOST_PANELS} of {len(variables)} are drawn."

@@ -14,6 +14,7 @@ from socialrl.first_level.hrf import convolve
 from socialrl.first_level.names import Term, basis_suffixes, event_term, extra_term, name_pattern
 
 ROUNDING = 1e-9  # relative variation below which a modulator is constant
+LARGEST_MODULATOR = 1e100  # beyond it, sums of squares can overflow
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,11 @@ def _standardise(seen: list[Occurrences], column: str) -> tuple[np.ndarray, floa
     parts, df = [], 0
     for one in seen:
         values = one.modulators[column]
+        if (np.abs(values) > LARGEST_MODULATOR).any():
+            raise UserError(
+                f"The modulator {column!r} reaches {np.nanmax(np.abs(values)):.1g}, so its model "
+                "has diverged. Narrow the model's priors or bounds, or correct the column."
+            )
         centred = np.zeros(len(values))
         for cell in np.unique(one.cells):
             member = (one.cells == cell) & ~np.isnan(values)

@@ -195,3 +195,10 @@ def test_importing_the_package_stays_light():
     heavy = "{'nilearn', 'numba', 'scipy.stats', 'scipy.signal', 'matplotlib'}"
     code = f"import sys, socialrl.first_level; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_diverged_modulator_is_refused_and_not_scaled_to_zero():
+    run = h.run_inputs(np.random.default_rng(0))
+    run.events.loc[3, "pe"] = 1e200
+    with pytest.raises(UserError, match="has diverged"):
+        first_level.make_design([run], h.settings())

@@ -16,8 +16,7 @@ from joblib import Parallel, delayed
 from nilearn import datasets, image, masking
 from nilearn.glm.first_level import FirstLevelModel
 from nilearn.mass_univariate import permuted_ols
-from scipy.optimize import minimize
-from scipy.special import expit
+from scipy import optimize, special
 
 SIGNALS = ["epsilon2", "epsilon3"]
 MOTION = ["trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z"]
@@ -26,7 +25,13 @@ PRIOR_MEAN, PRIOR_SD = np.array([0, -2, 0, 0, math.log(48)]), np.array([1, 4, 1,
 
 def hgf(x, trials):
     """The log likelihood and the two prediction errors (Diaconescu et al. 2017, Eq. 3-12)."""
-    kappa, omega, theta, zeta, beta = expit(x[0]), x[1], expit(x[2]), expit(x[3]), math.exp(x[4])
+    kappa, omega, theta, zeta, beta = (
+        special.expit(x[0]),
+        x[1],
+        special.expit(x[2]),
+        special.expit(x[3]),
+        math.exp(x[4]),
+    )
     mu2, sigma2, mu3, sigma3, total, errors = 0.0, 1.0, 1.0, 1.0, 0.0, []
     for accurate, cue, followed in trials:
         muhat1 = 1 / (1 + math.exp(-mu2))
@@ -57,7 +62,7 @@ def fit(trials):
             return 1e6
 
     starts = [PRIOR_MEAN + np.array([0, omega, 0, 0, -1]) for omega in (0, -1, -3)]
-    return min((minimize(cost, start) for start in starts), key=lambda found: found.fun).x
+    return min((optimize.minimize(cost, start) for start in starts), key=lambda found: found.fun).x
 
 
 def participant(data, name, mask, output):

@@ -57,8 +57,8 @@ class Job:
 
     def resources(self) -> dict[str, int]:
         return {
-            # Short jobs are mostly start-up, which threads do not shorten.
-            "threads": 1 if self.cpu_seconds < 120 else 4,
+            # Threads do little for short jobs, and participants already run side by side.
+            "threads": 4 if self.cpu_seconds > (5 if self.rule == "voxel_test" else 120) else 1,
             "mem_mb": math.ceil(1000 + 1.5 * self.memory_mb),
             "runtime": math.ceil(5 + 4 * self.cpu_seconds / 60),
         }

@@ -39,7 +39,7 @@ TARGETS = {
 
 # What steps import as they run. Jobs on one machine share these, where there are several.
 _IMPORTS = {
-    "any": ["socialrl.plan.study", "numba"],
+    "any": ["socialrl.plan.study", "socialrl.jobs.numba_ready"],
     # A new process runs the main script's imports again.
     "commands": ["snakemake.cli", "socialrl.cli"],
     "signals": ["socialrl.behavior.fitting", "socialrl.behavior.trialwise"],

@@ -34,6 +34,8 @@ first_level:
     # One slope over the four blocks in which that outcome varies.
     pe_self: outcome_x_pe_self
     pe_other: outcome_x_pe_other
+    # MPFC falls with pe_other. With that sign, a double dissociation would cancel in the ANOVA.
+    incongruent_other: -outcome_x_pe_other
     # Block by block, numbered as in the paper's section 3.
     pe_self_2: outcome_block_2_x_pe_self
     pe_self_5: outcome_block_5_x_pe_self
@@ -57,6 +59,6 @@ rois:
 
 roi_analyses:
   anova:
-    region_by_error: {rois: [striatum, mpfc], contrasts: [pe_self, pe_other]}
+    region_by_error: {rois: [striatum, mpfc], contrasts: [pe_self, incongruent_other]}
   time_courses:
     pe_other: {event: outcome, signal: pe_other, rois: mpfc, align_by: gamma, trait: svo, classes: svo_class}

@@ -5,6 +5,7 @@ import json
 import nibabel as nib
 import numpy as np
 import pytest
+from scipy import stats
 
 from socialrl.tables import read_result
 from tests.studies import make_study, socialrl
@@ -86,8 +87,17 @@ def test_own_errors_are_in_the_striatum_and_incongruent_ones_in_mpfc(self_other_
     assert own["estimate"] > 0 > other["estimate"]
     assert max(own["p_corrected"], other["p_corrected"]) < 0.01
     assert abs(rows.loc["pe_self", "mpfc"]["estimate"]) < own["estimate"] / 5
+
+
+def test_the_double_dissociation_is_an_interaction(self_other_results):
+    """Each region's own error outweighs the other, whichever way the region responds to it."""
+    estimates = read_result(self_other_results / "rois/estimates.tsv")
+    cells = estimates.pivot(index="participant_id", columns=["roi", "contrast"], values="effect")
+    own_over_other = cells.xs("pe_self", axis=1, level=1) + cells.xs("pe_other", axis=1, level=1)
+    expected = stats.ttest_rel(own_over_other["striatum"], own_over_other["mpfc"])
     anova = read_result(self_other_results / "rois/anova.tsv").set_index("effect")
-    assert anova.loc["region", "p"] < 0.01
+    assert anova.loc["region x contrast", "f"] == pytest.approx(expected.statistic**2, rel=1e-4)
+    assert anova.loc["region x contrast", "p"] < 0.001
 
 
 def test_each_block_shows_what_it_can_identify(self_other_results):

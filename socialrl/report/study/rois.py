@@ -172,7 +172,8 @@ def _anova(stored: Stored) -> Section:
     rows = stored.table(results.ROI_ANOVA)
     caption = (
         "Repeated-measures ANOVA. The interaction asks whether the regions prefer different "
-        "contrasts. The correction is Greenhouse and Geisser's."
+        "contrasts, and can miss that if their responses have opposite signs. The correction is "
+        "Greenhouse and Geisser's."
     )
     headings = {
         "anova": "ANOVA",

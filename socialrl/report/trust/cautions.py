@@ -21,7 +21,24 @@ WAYS = {
 
 def of_winner(stored: Stored) -> str:
     rivals = stored.sidecar(results.MODEL_RECOVERY).get("WinsOnDataOf")
-    return f"it also wins on data simulated from {listing(rivals, most=3)}" if rivals else ""
+    mistaken = f"it also wins on data simulated from {listing(rivals, most=3)}" if rivals else ""
+    return "; ".join(filter(None, [on_own_data(stored), mistaken]))
+
+
+def on_own_data(stored: Stored) -> str:
+    """Says so if the leading model is not found in the players that were simulated from it."""
+    if not (winner := stored.sidecar(results.MODEL_RECOVERY).get("Winner")):
+        return ""
+    table = stored.table(results.MODEL_RECOVERY)
+    own = table[table["simulated"] == winner].set_index("fitted")
+    if own.empty:
+        return "it could not be simulated"
+    if not own.loc[winner, "wins_group"]:
+        return f"its own simulated players are taken for {listing(own.index[own['wins_group']], 3)}"
+    shares = own["p_fitted_given_simulated"]
+    if shares[winner] < shares.max():
+        return f"{shares.idxmax()} fits more of its simulated players best than it does"
+    return ""
 
 
 def of_modulators(stored: Stored, contrast: str) -> str:

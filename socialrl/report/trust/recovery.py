@@ -9,6 +9,7 @@ from socialrl import results
 from socialrl.report import figures
 from socialrl.report.blocks import Block, Plot, Section, Table, Text
 from socialrl.report.stored import Stored
+from socialrl.report.trust import cautions
 from socialrl.report.words import listing
 from socialrl.trust.variants import all_modulators
 
@@ -141,28 +142,43 @@ def _regressors(stored: Stored) -> Iterator[Block]:
     yield Section("Recovery of every signal", [table], folded=True)
 
 
-def _models(stored: Stored) -> Iterator[Block]:
-    table = stored.table(results.MODEL_RECOVERY)
-    names, about = list(table["fitted"].unique()), stored.sidecar(results.MODEL_RECOVERY)
-    if len(names) < 2:
-        return
+def _winner(stored: Stored) -> Iterator[Text]:
+    about, doubt = stored.sidecar(results.MODEL_RECOVERY), cautions.on_own_data(stored)
+    leads = f"{about['Winner']} leads this study's model comparison"
     if rivals := about["WinsOnDataOf"]:
         yield Text(
-            f"{about['Winner']} leads this study's model comparison, but it also won on data "
-            f"simulated from {listing(rivals)}. Its lead is therefore no evidence against "
+            f"{leads}, but it also won on data simulated from {listing(rivals)}. Its lead is "
+            "therefore no evidence against "
             f"{'that model' if len(rivals) == 1 else 'those models'}.",
             "look",
         )
-    else:
+    if doubt:
         yield Text(
-            f"{about['Winner']}, which leads this study's model comparison, won on no data that "
-            "were simulated from a different model.",
+            f"{leads}, but {doubt}. The simulations do not show that these trials can identify it.",
+            "look",
+        )
+    if not (rivals or doubt):
+        yield Text(
+            f"{leads}. It won on its own simulated players too, and displaced no other model as "
+            "the winner on that model's players.",
             "fine",
         )
+
+
+def _models(stored: Stored) -> Iterator[Block]:
+    table = stored.table(results.MODEL_RECOVERY)
+    names = list(table["fitted"].unique())
+    if len(names) < 2:
+        return
+    yield from _winner(stored)
+    yield Text(
+        "That rests on the group comparison, repeated on the simulated players of each model. The "
+        "figure counts single players instead, each for the model that fits them best."
+    )
     figure, axes = figures.panels(1, 2, min(2.4 + 0.24 * len(names), 8), sharey=True)
     titles = {
-        "p_fitted_given_simulated": "Which model wins, given the true one",
-        "p_simulated_given_fitted": "Which model was true, given the winner",
+        "p_fitted_given_simulated": "Which model fits a player best, given the true one",
+        "p_simulated_given_fitted": "Which model was true, given the best fit",
     }
     for ax, (column, title) in zip(axes, titles.items(), strict=True):
         shares = table.pivot(index="simulated", columns="fitted", values=column)
@@ -175,13 +191,13 @@ def _models(stored: Stored) -> Iterator[Block]:
         corners = np.arange(len(names)) - 0.5
         ax.bar(corners, 1, 1, corners, align="edge", fill=False, edgecolor=figures.GREY, lw=0.6)
         figures.categories(ax, names)
-        ax.set(title=title, xlabel="Winner", xlim=(-0.5, len(names) - 0.5))
+        ax.set(title=title, xlabel="Best fit", xlim=(-0.5, len(names) - 0.5))
         ax.set_ylim(len(names) - 0.5, -0.5)
     axes[0].set_yticks(range(len(names)), names)
     axes[0].set_ylabel("Simulated")
     caption = (
         f"Model recovery, in percent of {table['n'].max()} players of each model. Rows add up to "
-        "100 on the left, and columns on the right, unless a model never won. The model "
+        "100 on the left, and columns on the right, unless a model fits nobody best. The model "
         "comparison can tell apart only those models that stand out on the diagonal."
     )
     yield Plot(figure, caption, results.MODEL_RECOVERY)

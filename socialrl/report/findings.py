@@ -163,8 +163,7 @@ def _social(stored: Stored) -> Iterator[Finding]:
     for _, row in stored.table(results.behavior_table("gamma_by_class")).iterrows():
         if row["classified_by"] == "svo_class":
             question, mean = f"Gamma in {row['class']} people", number(row["estimate"])
-            if row["se"] == 0 and row["estimate"]:  # Without variance there is no t.
-                p = 2 * 0.5 ** row["n"]
+            if pd.isna(row["t"]) and pd.notna(p := row["p"]):
                 result = f"{mean} in all {row['n']} (sign test, {p_equals(p)})"
                 yield Finding("Behavior", question, result, p <= BEHAVIOR_ALPHA, p)
             else:
@@ -245,6 +244,7 @@ def _anovas(stored: Stored) -> Iterator[Finding]:
             found = row.p_gg <= stored.config.group.alpha
             answer = "interaction" if found else "no significant interaction"
             result = f"{answer}, {statistic}, {p_equals(row.p_gg)}"
+            result = result if pd.notna(row.p_gg) else "not tested: too few values"
             yield Finding("ROIs", f"Region by contrast [{row.anova}]", result, found, row.p_gg)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from socialrl.behavior.analyses.social import gamma_by_class
 from socialrl.config.report import Report
 from socialrl.images import save_image
 from socialrl.report.findings import clusters_of, findings, summary
@@ -104,13 +105,14 @@ def test_findings_tell_planted_and_null_effects_alike(advice_results):
 
 
 def test_what_cannot_be_tested_is_neither_significant_nor_null(tmp_path):
-    rows = [(1, 0, 3, "few"), (1, 0, 8, "many"), (1, np.nan, 1, "one")]
-    table = pd.DataFrame(rows, columns=["estimate", "se", "n", "class"])
-    table = table.assign(classified_by="svo_class", t=np.nan, df=table["n"] - 1, p=np.nan)
+    classes = pd.Series(["few"] * 3 + ["many"] * 8 + ["one"])
+    table = gamma_by_class(pd.Series(1.0, classes.index), {"svo_class": classes})
+    np.testing.assert_allclose(table["p"], [1 / 4, 1 / 128, np.nan])
     write_table(table, tmp_path / "behavior/gamma_by_class.tsv")
     found = findings(Stored(tmp_path))
     assert list(found["positive"]) == [False, True, False]
-    np.testing.assert_allclose(found["p"], [1 / 4, 1 / 128, np.nan])
+    np.testing.assert_allclose(found["p"], table["p"])
+    assert "1 in all 8 (sign test, p = 0.008)" in summary(tmp_path)
     assert "Not significant: Gamma in few people\n" in summary(tmp_path)
     assert "too few values to test" in summary(tmp_path)
 

@@ -57,9 +57,13 @@ def _by_class(values: pd.Series, classes: pd.Series, null: float) -> Iterator[di
 
 
 def gamma_by_class(gamma: pd.Series, classes: dict[str, pd.Series]) -> pd.DataFrame:
-    """Mean gamma against 0 (Christopoulos & King-Casas 2015, Fig. 4a and b)."""
+    """Mean gamma against 0 (Christopoulos & King-Casas 2015, Fig. 4a and b).
+
+    A class in which all have the same gamma has no t, so its `p` is that of the sign test.
+    """
     return pd.DataFrame(
         {"classified_by": name, **row}
+        | ({"p": 2 * 0.5 ** row["n"]} if row["se"] == 0 and row["estimate"] else {})
         for name, members in classes.items()
         for row in _by_class(gamma, members, null=0)
     )

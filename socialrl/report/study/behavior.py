@@ -32,7 +32,11 @@ TABLES = {
         "Paired t tests of first minus second.",
         "p",
     ),
-    "gamma_by_class": ("Gamma against 0", "One-sample t tests in each class.", "p"),
+    "gamma_by_class": (
+        "Gamma against 0",
+        "One-sample t tests in each class, or a sign test where all have the same value.",
+        "p",
+    ),
     "preference_tests": (
         "Prosocial choices",
         "The share of choices that paid the other more, against a half.",

@@ -69,7 +69,7 @@ def sort_levels(levels: np.ndarray) -> list[str]:
 def level_name(parameter: str, level: str) -> str:
     """A name that a formula can use, such as `alpha_self`, or `beta_splus_ominus` for `S+/O-`."""
     level = re.sub(r"(?<=\w)-(?=\w)", "_", level).replace("-", "minus").replace("+", "plus")
-    return f"{parameter}_{re.sub(r'[^a-z0-9]+', '_', level).strip('_')}"
+    return f"{parameter}_" + re.sub(r"[\W_]+", "_", level).strip("_")
 
 
 def place(trials: pd.DataFrame, position: int, column: str | None = None) -> str:

@@ -99,6 +99,12 @@ def levels_of(cells: pd.Series) -> pd.Series:
     return pd.Series([names.get(value) for value in values], index=cells.index, dtype=levels)
 
 
+def one_spelling(cells: pd.Series) -> pd.Series:
+    """A column with each genotype in one of its spellings. Other columns come back as they are."""
+    found = _genotypes_if_any(cells)
+    return cells.groupby(found.copies).transform("min") if found else cells
+
+
 def _genotypes_if_any(cells: pd.Series) -> genotypes.Genotypes | None:
     try:
         return genotypes.read(cells)
@@ -138,7 +144,7 @@ def _covariate(
     if name in found and function != "log":
         coding = test.coding.get(name, "factor") if isinstance(test.coding, dict) else test.coding
         return found[name].copies if coding == "additive" else found[name].factor(coding)
-    if function == "c" or cells.dtype == bool or isinstance(cells.dtype, pd.CategoricalDtype):
+    if function == "c" or pd.api.types.infer_dtype(cells) in ("boolean", "categorical"):
         return levels_of(cells)
     if function is None and not pd.api.types.is_numeric_dtype(cells):
         # A stray word among numbers is a mistake, which `numbers` reports; it makes no factor.

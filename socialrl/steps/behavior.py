@@ -82,9 +82,13 @@ def summarise_behavior(
     svo: Svo | None,
     seed: int,
 ) -> None:
+    from socialrl.group.covariates import one_spelling  # The other steps here do without nibabel.
+
     trials, fits, model = fitted_trials(work, trials, settings)
     work.write(results.BEHAVIOR_EXCLUSIONS, pd.concat([exclusions, work.read(_RANDOM_RESPONDERS)]))
     participants = participants[participants["participant_id"].isin(fits["participant_id"])]
+    factors = participants.columns.intersection([comparisons.by, comparisons.between])
+    participants = participants.assign(**{c: one_spelling(participants[c]) for c in factors})
     by = analyses.condition_columns(settings, comparisons)
     measures = analyses.measures(trials, settings, by)
     covariates = analyses.covariates(participants, measures, fits, model, settings, svo_scores, svo)

@@ -14,6 +14,8 @@ from socialrl.config import Config
 from socialrl.config.behavior import Behavior
 from socialrl.config.behavior_analyses import BehaviorAnalyses, Svo
 from socialrl.config.exclude import Exclude
+from socialrl.jobs.workspace import Workspace
+from socialrl.steps import behavior as steps
 from socialrl.tables import read_result, read_table, typed, write_table
 from tests.analyses.studies import advice_study, bandit_study, self_other_study
 
@@ -36,6 +38,37 @@ def analyse(people, trials, models, settings, folder):
     covariates = stored(analyses.covariates(people, measures, fits, model, models))
     assert {*people, *analyses.covariate_names(people, trials, models, settings)} == set(covariates)
     return covariates, analyses.summarise(trials, covariates, fits, model, models, settings)
+
+
+def test_every_spelling_of_a_genotype_is_one_group(tmp_path):
+    people, trials = bandit_study()
+    spellings = ["Val/Met", "ValMet", "Met/Val", "AG", "Met/Met", "AA"]
+    people = people.assign(comt=np.resize(np.array([*spellings, None], object), len(people)))
+    models, work = Behavior(paradigm="bandit", models=["q"]), Workspace(*[tmp_path] * 3, 1, True)
+    shared = {"trials": trials, "settings": models, "seed": 0}
+    steps.fit_models(work, rules=Exclude(), signals_for=[], **shared)
+    steps.summarise_behavior(
+        work,
+        participants=people,
+        exclusions=pd.DataFrame(),
+        comparisons=BehaviorAnalyses(between="comt", by="comt", curve_simulations=0),
+        svo_scores=pd.DataFrame(),
+        svo=None,
+        **shared,
+    )
+    assert set(work.read("behavior/mixed_models.tsv")["df"]) == {1}
+    sizes = work.read("behavior/model_selection.tsv").set_index("group")["n"].to_dict()
+    counts = [people["comt"].isin(same).sum() for same in (spellings[:4], spellings[4:])]
+    assert sizes == {"all": len(people), "AG": counts[0], "AA": counts[1]}
+
+
+def test_conditions_in_another_alphabet_keep_their_own_columns(tmp_path):
+    people, trials = bandit_study()
+    names = dict(zip(trials["condition"].unique(), ["друг", "чужой"], strict=True))
+    trials = trials.assign(condition=trials["condition"].map(names))
+    models = Behavior(paradigm="bandit", models=["q"], fit_by=["condition"])
+    covariates, _ = analyse(people, trials, models, BehaviorAnalyses(curve_simulations=0), tmp_path)
+    assert {f"beta_{name}" for name in names.values()} <= set(covariates)
 
 
 def one(table, condition):

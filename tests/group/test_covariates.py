@@ -14,6 +14,7 @@ from socialrl import group
 from socialrl.config.group import Group, GroupTest
 from socialrl.group import genotypes
 from socialrl.group.covariates import select_people
+from socialrl.tables import read_result, write_table
 from tests.group.studies import design_of, people
 
 
@@ -60,6 +61,14 @@ def test_where_and_by_know_every_spelling():
         "Val/Met",
         "Met/Met",
     ]
+
+
+def test_true_and_false_with_a_gap_stay_a_factor_through_a_file(tmp_path):
+    table = people(9).assign(smoker=["true", "false"] * 4 + [None])
+    write_table(table, tmp_path / "people.tsv")
+    design = design_of(read_result(tmp_path / "people.tsv"), formula="smoker")
+    assert (design.statistic, design.effect_size) == ("welch", "d")
+    np.testing.assert_array_equal(design.matrix, design_of(table, formula="smoker").matrix)
 
 
 def test_counts_and_hardy_weinberg():

@@ -18,7 +18,6 @@ PREPROCESSED = "preprocessed"
 
 FITS = "behavior/fits.tsv"
 CHOSEN_MODEL = "behavior/model.json"
-SIGNALS = "behavior/signals.tsv"
 MODEL_SELECTION = "behavior/model_selection.tsv"
 MEASURES = "behavior/measures.tsv"
 BEHAVIOR_COVARIATES = "behavior/covariates.tsv"

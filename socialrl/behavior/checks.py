@@ -101,7 +101,7 @@ def _third_labels(arrays: TrialArrays, space: "ModelSpace") -> Iterator[str]:
             commonest = labels[np.argsort(-counts, kind="stable")[:2]]
             usual.append(" and ".join(f"'{name}'" for name in sorted(commonest)))
             wrong[rows] = ~np.isin(arrays.choice[rows], commonest)
-    beside = f"{usual[0]}" if len(set(usual)) == 1 else "the two commonest"
+    beside = usual[0] if len(set(usual)) == 1 else "the two commonest"
     complaint = (
         f"is a third option beside {beside}. Correct it, mark it with behavior.missed, or say "
         "which pair is on offer with behavior.columns.context"

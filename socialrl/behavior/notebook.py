@@ -84,11 +84,10 @@ def _prepare(
 
 def _validate(options: dict[str, Any]) -> Behavior:
     try:
-        settings = Behavior.model_validate(options)
+        return Behavior.model_validate(options)
     except ValidationError as error:
         found = [(".".join(map(str, item["loc"])), item["msg"]) for item in error.errors()]
         raise UserError(*(f"{key or 'options'}: {text}" for key, text in found)) from None
-    return settings
 
 
 def _infer_paradigm(trials: pd.DataFrame, model: AnyModel) -> Paradigm:

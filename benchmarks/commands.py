@@ -2,10 +2,11 @@
 
 import os
 import re
-import subprocess
 import sys
+import tempfile
 import time
 from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,21 +18,25 @@ class Cost(NamedTuple):
     cpu_seconds: float
     """Of the whole machine, which must be otherwise idle: jobs are not always our children."""
     peak_mb: float
-    """Of the largest process."""
+    """Of the command's own process."""
 
 
 def python(*arguments: object, **environment: str) -> Cost:
     """The cost of `python -m ...`."""
     command = [sys.executable, "-m", *map(str, arguments)]
     started, busy = time.perf_counter(), _busy_seconds()
-    process = subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=os.environ | environment
-    )
-    printed = process.stdout.read().decode()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(printed[-3000:])
-    return Cost(time.perf_counter() - started, _busy_seconds() - busy, usage.ru_maxrss / 1024)
+    peak_bytes = 0
+    with tempfile.TemporaryFile("w+") as log:
+        process = psutil.Popen(command, stdout=log, stderr=log, env=os.environ | environment)
+        # Sampled, because getrusage counts the parent's memory too.
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak_bytes = max(peak_bytes, process.memory_info().rss)
+            time.sleep(0.05)
+        if process.returncode:
+            log.seek(0)
+            raise RuntimeError(log.read()[-3000:])
+    return Cost(time.perf_counter() - started, _busy_seconds() - busy, peak_bytes / 1e6)
 
 
 def _busy_seconds() -> float:

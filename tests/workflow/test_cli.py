@@ -84,3 +84,14 @@ def test_plain_snakemake_runs_the_advice_demo():
 def test_starting_up_imports_nothing_slow(tiny, code, absent):
     command = [sys.executable, "-c", f"import sys; {code}; print(*sys.modules)", tiny]
     assert not absent & set(subprocess.check_output(command, text=True).split())
+
+
+@pytest.mark.slow
+def test_a_best_model_without_the_modulator_is_named(tiny):
+    changes = {
+        "behavior.models": ["rw_integrated", "hgf3_volatility_cue"],
+        "behavior.use": "best",
+        "first_level.events.outcome.modulators": ["delta1", "epsilon3"],
+    }
+    done = socialrl("run", edit_config(tiny, changes), "first_level", check=False)
+    assert "The best model, rw_integrated, has no signal 'epsilon3'" in done.stderr

@@ -30,7 +30,7 @@ group:
   tests:
     mean: {formula: "1", contrasts: [epsilon2, epsilon3]}
     # Each sample by itself, and their conjunction: in the whole brain, then in the small volume.
-    replication: {formula: "1", by: sample, contrasts: [epsilon2, epsilon3]}
+    replication: {formula: "1", by: sample, contrasts: [epsilon2, epsilon3, fidelity]}
     nuclei: {formula: "1", by: sample, contrasts: [epsilon2, epsilon3], within: [midbrain, basal_forebrain]}
     svo: {formula: svo + sample, term: svo, contrasts: epsilon2}
     comt: {formula: comt + sample, term: comt, contrasts: epsilon2}

@@ -122,6 +122,8 @@ def test_ds003745_gives_designs(example, real, tmp_path):
             components = {f"a_comp_cor_0{n}": 0 for n in range(6)}
             table = confounds_of(217).assign(**components)
             write(stem.with_name(f"{name}_desc-confounds_timeseries.tsv"), table)
+            masks = {column: {"Mask": "combined", "Retained": True} for column in components}
+            write(stem.with_name(f"{name}_desc-confounds_timeseries.json"), masks)
 
     config = example("ds003745", root.parent)
     study = load_study(config)

@@ -11,6 +11,8 @@ from cycler import cycler
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
+from matplotlib.transforms import Bbox
 
 # Okabe and Ito's colours, which stay distinct with the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = COLOURS = (
@@ -43,6 +45,15 @@ mpl.rcdefaults()  # A matplotlibrc must not change the results.
 mpl.rcParams.update(_STYLE)
 
 
+class _RepeatableLayout(ConstrainedLayoutEngine):
+    """The solver's last digits vary from run to run, and the SVG's ids are hashes of them."""
+
+    def execute(self, fig: Figure) -> None:
+        super().execute(fig)
+        for ax in fig.axes:
+            ax.set_position(Bbox(ax.get_position(original=True).get_points().round(6)))
+
+
 def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
@@ -52,9 +63,8 @@ def panels(
 ) -> tuple[Figure, list[Axes]]:
     """A figure that lays itself out, and its axes row by row. Sizes are the whole figure's, in
     inches. `options` go to `Figure.subplots`."""
-    figure = Figure((width, height), layout="constrained")
     floor = STAMP_INCHES / height
-    figure.get_layout_engine().set(rect=(0, floor, 1, 1 - floor))  # type: ignore[union-attr,call-arg]
+    figure = Figure((width, height), layout=_RepeatableLayout(rect=(0, floor, 1, 1 - floor)))
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
 

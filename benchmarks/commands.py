@@ -1,4 +1,4 @@
-"""Runs and measures whole commands."""
+"""Runs and measures whole commands, and single calls."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -42,6 +43,13 @@ def python(*arguments: object, **environment: str) -> Cost:
 def _busy_seconds() -> float:
     times = psutil.cpu_times()
     return times.user + times.system
+
+
+def cpu_seconds(work: Callable[..., object], *arguments: object, **keywords: object) -> float:
+    """Of a call in this process."""
+    started = time.process_time()
+    work(*arguments, **keywords)
+    return time.process_time() - started
 
 
 def cpu_seconds_by_rule(results: Path) -> dict[str, float]:

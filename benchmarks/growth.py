@@ -5,7 +5,6 @@ The grids, TRs and trial counts are on purpose unlike those of the other benchma
 
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -14,7 +13,7 @@ import nibabel as nib
 import numpy as np
 import pandas as pd
 
-from benchmarks.commands import cpu_seconds_by_rule, python
+from benchmarks.commands import cpu_seconds, cpu_seconds_by_rule, python
 from benchmarks.table import show
 from socialrl import behavior, files, first_level, group, physio
 from socialrl.simulate.design import Size
@@ -79,16 +78,11 @@ def from_python(folder: Path) -> list[dict]:
         "group slope, 5,000 permutations": lambda n: group_test(permutations=500 * n),
     }
 
-    def seconds(work: Timed) -> float:
-        started = time.process_time()
-        work()
-        return time.process_time() - started
-
     rows = []
     for name, make in cases.items():
         small = make(1)
         small()  # Compiles and imports.
-        rows.append(row(f"Python: {name}", seconds(small), seconds(make(10))))
+        rows.append(row(f"Python: {name}", cpu_seconds(small), cpu_seconds(make(10))))
     return rows
 
 

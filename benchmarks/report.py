@@ -16,7 +16,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 from threadpoolctl import threadpool_limits
 
-from benchmarks.commands import clone_participant
+from benchmarks.commands import clone_participant, cpu_seconds
 from benchmarks.first_level import write_run
 from benchmarks.table import show
 from socialrl.config import load_config
@@ -41,12 +41,6 @@ SORT = """() => {
 def workspace(config: Path) -> Workspace:
     results = config.with_name("results")
     return Workspace(results, results, config.with_name("scratch"), threads=1, simulated=True)
-
-
-def cpu_seconds(step, *arguments, **keywords) -> float:
-    started = time.process_time()
-    step(*arguments, **keywords)
-    return time.process_time() - started
 
 
 def run_up_to(config: Path, rule: str, key: str) -> dict[tuple[str, str], float]:

@@ -7,14 +7,13 @@ number of people. All times are CPU time on one thread, after imports and compil
 
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.commands import cpu_seconds
 from benchmarks.first_level import FULL_SCANS, TR, time_socialrl, write_run
 from benchmarks.table import show
 from socialrl import behavior, files, first_level, rois
@@ -26,12 +25,6 @@ from socialrl.simulate import advice
 from socialrl.simulate.scans import autoregressive_noise, response
 from socialrl.trust import robustness, variants
 from socialrl.trust.learners import Learners
-
-
-def cpu_seconds(work: Callable[[], object]) -> float:
-    started = time.process_time()
-    work()
-    return time.process_time() - started
 
 
 def play(person: pd.Series, count: int, n_scans: int, rng: np.random.Generator) -> pd.DataFrame:
